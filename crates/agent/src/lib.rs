@@ -1,0 +1,1 @@
+//! Antiphon's model providers and the replies made with them.

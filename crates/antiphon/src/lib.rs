@@ -1,0 +1,1 @@
+//! Hosts chat agents with slash commands, forms and durable questions.

@@ -1,0 +1,39 @@
+//! The payload of a `composer_input` message: the text as typed, and the tokens found in it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use ts_rs::TS;
+
+/// What a composer sends.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+#[ts(optional_fields)]
+pub struct ComposerInput {
+    /// The text as the person saw it, with `\n` between lines.
+    pub source: String,
+    /// Its tokens, in order. When absent, the server derives the slash commands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<Vec<ComposerNode>>,
+    /// Any other fields, which are kept.
+    #[serde(flatten)]
+    #[ts(skip)]
+    pub extra: Map<String, Value>,
+}
+
+/// One token of a composer's text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+#[ts(optional_fields)]
+pub struct ComposerNode {
+    /// `slash_command`, `text`, `file`, `symbol`, `branch`, or a kind of the sender's own.
+    pub kind: String,
+    /// Where it starts in `source`, in UTF-16 units.
+    pub start: usize,
+    /// Where it ends.
+    pub end: usize,
+    /// The text between the two.
+    pub raw: String,
+    /// The kind's own fields: `name`, `path`, and `picked: true` on a command chosen from the popover.
+    #[serde(flatten)]
+    #[ts(skip)]
+    pub extra: Map<String, Value>,
+}

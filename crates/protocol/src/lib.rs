@@ -1,0 +1,23 @@
+//! Antiphon's wire values and the pure functions on them: composer payloads, commands, widgets, markers and answers.
+//!
+//! Nothing here does I/O or reads a clock, so every surface and every test gets the same result.
+
+pub mod answer;
+pub mod api;
+pub mod command;
+pub mod composer;
+pub mod limits;
+pub mod marker;
+pub mod people;
+mod problem;
+pub mod rows;
+pub mod widgets;
+
+pub use problem::Problem;
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = i64;
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

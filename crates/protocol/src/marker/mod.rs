@@ -1,0 +1,1 @@
+//! Widget markers in text.

@@ -1,0 +1,1 @@
+//! Antiphon's entities, inbox, wakes, schedules and questions.

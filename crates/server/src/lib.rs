@@ -1,0 +1,1 @@
+//! Antiphon's HTTP API, sign-in, live reads and web app.

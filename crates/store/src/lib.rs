@@ -1,0 +1,1 @@
+//! Antiphon's durable store: one narrow trait, on SQLite.
