@@ -11,6 +11,7 @@ pub mod marker;
 pub mod people;
 mod problem;
 pub mod rows;
+pub mod typescript;
 pub mod widgets;
 
 pub use problem::Problem;

@@ -1,5 +1,7 @@
 //! The payload of a `composer_input` message: the text as typed, and the tokens found in it.
 
+pub mod patterns;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -22,7 +24,9 @@ pub struct ComposerInput {
 
 /// One token of a composer's text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
-#[ts(optional_fields)]
+#[ts(
+    type = "{ kind: string, start: number, end: number, raw: string, name?: string, path?: string, picked?: boolean }"
+)]
 pub struct ComposerNode {
     /// `slash_command`, `text`, `file`, `symbol`, `branch`, or a kind of the sender's own.
     pub kind: String,

@@ -1,0 +1,1126 @@
+// Generated from crates/protocol. To update it, run
+// ANTIPHON_BLESS=1 cargo test --workspace --test protocol typescript
+
+/** A whole command name, without its slash. */
+export const COMMAND_NAME_PATTERN = "^[a-z][a-z0-9]*(?:-[a-z0-9]+)*$" as const;
+
+/** A command token; use the flag `g` alone. Group 1, in lower case, is its name. It does not count in code. */
+export const COMMAND_TOKEN_PATTERN = "(?<=^|\\s)/([A-Za-z][A-Za-z0-9]*(?:-[A-Za-z0-9]+)*)(?=[.,;:!?]?(?:$|\\s))" as const;
+
+/** A command being typed, in the text before the cursor. Group 1 is the query. It does not count in code. */
+export const COMMAND_TRIGGER_PATTERN = "(?<=^|\\s)/([A-Za-z0-9_-]*)$" as const;
+
+/** A fenced block or inline code; use the flag `g` alone. */
+export const CODE_PATTERN = "(?<=^|\\n)[ \\t]*(`{3,})[^`\\n]*(?=\\n|$)(?:[\\s\\S]*?\\n[ \\t]*\\1`*[ \\t\\r]*(?=\\n|$)|[\\s\\S]*)|(?<=^|\\n)[ \\t]*(~{3,})(?!~)[^~\\n]*(?=\\n|$)(?:[\\s\\S]*?\\n[ \\t]*\\2~*[ \\t\\r]*(?=\\n|$)|[\\s\\S]*)|(?<!`)(`+)(?!`)(?:(?!\\n[ \\t\\r]*\\n)[\\s\\S])*?(?<!`)\\3(?!`)" as const;
+
+/** The limits of an installation that has raised none. */
+export const DEFAULT_LIMITS = {
+  "body_bytes": 4194304,
+  "source_bytes": 1048576,
+  "nodes": 10000,
+  "upload_bytes": 26214400,
+  "form_fields": 50,
+  "options": 500,
+  "pending_inbox": 10000,
+  "commands": 10000,
+  "ui_elements": 500,
+  "model_steps": 50,
+  "child_depth": 8
+} as const;
+
+/**
+ * An inbox row that is now on disk.
+ */
+export type Accepted = {
+/**
+ * The row's key.
+ */
+key: string, };
+
+/**
+ * A wake that has run for long enough to be seen. The row is deleted when the wake ends.
+ */
+export type ActivityRow = {
+/**
+ * When it was first seen running.
+ */
+since: number, };
+
+/**
+ * A checked answer. It is the payload of an `interaction_answer` inbox message.
+ */
+export type Answer = {
+/**
+ * The key of the interaction.
+ */
+interaction: string,
+/**
+ * The author's `id` for the widget.
+ */
+id?: string,
+/**
+ * A choice's scope.
+ */
+scope?: string,
+/**
+ * A choice's value.
+ */
+value?: string,
+/**
+ * A form's typed values. Empty optional fields are left out.
+ */
+values?: { [key in string]: JsonValue },
+/**
+ * Who answered.
+ */
+by: Person,
+/**
+ * Their time zone, in which dates and times were read.
+ */
+timeZone: string,
+/**
+ * The answer as a person reads it.
+ */
+receipt: Array<ReceiptLine>, };
+
+/**
+ * An argument of a command. It is also the field that asks for it when it is missing.
+ */
+export type Argument = {
+/**
+ * Whether it takes the rest of the text, less a trailing date phrase where a date argument follows.
+ */
+rest?: boolean,
+/**
+ * The key of its value in the answer.
+ */
+name: string,
+/**
+ * What it takes.
+ */
+type: FieldType,
+/**
+ * What the person sees. Without it they see the name.
+ */
+label?: string,
+/**
+ * Whether it needs a value. A required checkbox must be ticked.
+ */
+required: boolean,
+/**
+ * Plain text under the field.
+ */
+help?: string,
+/**
+ * An example shown while it is empty.
+ */
+placeholder?: string,
+/**
+ * What it is prefilled with, in the shape of an answer.
+ */
+default?: JsonValue,
+/**
+ * Why the value typed with a command was not taken.
+ */
+error?: string,
+/**
+ * The least number, date or time; the fewest characters of text; the fewest picks of a multi-select.
+ */
+min?: Bound,
+/**
+ * The greatest, in the same sense as `min`.
+ */
+max?: Bound,
+/**
+ * Whether a number must be whole.
+ */
+integer?: boolean,
+/**
+ * What a select or multi-select offers.
+ */
+options?: Array<ChoiceOption>,
+/**
+ * The types that an upload may have, such as `image/png` or `image/*`. Empty means any.
+ */
+mimeTypes?: Array<string>,
+/**
+ * The largest upload.
+ */
+maxBytes?: number, };
+
+/**
+ * Who may answer a question: the people named, and everyone with the role, less those excluded.
+ */
+export type Audience = {
+/**
+ * Principals' ids.
+ */
+people: Array<string>,
+/**
+ * This role and those above it.
+ */
+role?: Role,
+/**
+ * The id of a principal who may not answer.
+ */
+except?: string, };
+
+/**
+ * One end of a field's range.
+ */
+export type Bound = number | string;
+
+/**
+ * A question with one answer out of several.
+ */
+export type Choice = {
+/**
+ * The server's id for the stored interaction. Absent until the reply is complete.
+ */
+key?: string,
+/**
+ * The author's name for this question. It need not be unique.
+ */
+id?: string,
+/**
+ * The author's name for what the question is about.
+ */
+scope?: string,
+/**
+ * What can be picked. Values are distinct.
+ */
+options: Array<ChoiceOption>,
+/**
+ * Whether the person may type an answer of their own.
+ */
+allowCustom?: boolean, };
+
+/**
+ * One option of a choice or a select field.
+ */
+export type ChoiceOption = {
+/**
+ * What the handler gets.
+ */
+value: string,
+/**
+ * What the person sees.
+ */
+label: string, };
+
+/**
+ * A fenced block of code, without its fences.
+ */
+export type Code = {
+/**
+ * The code.
+ */
+text: string,
+/**
+ * What followed the opening fence.
+ */
+language?: string, };
+
+/**
+ * The newest rows of a collection, oldest first.
+ */
+export type CollectionPage = {
+/**
+ * Each row, with its `key`.
+ */
+rows: Array<JsonValue>,
+/**
+ * Following the log from here misses nothing.
+ */
+offset: string,
+/**
+ * Pass as `before` for the rows before these.
+ */
+next?: string, };
+
+/**
+ * Where a command comes from.
+ */
+export type CommandSource = "static" | "dynamic";
+
+/**
+ * What a composer sends.
+ */
+export type ComposerInput = {
+/**
+ * The text as the person saw it, with `\n` between lines.
+ */
+source: string,
+/**
+ * Its tokens, in order. When absent, the server derives the slash commands.
+ */
+nodes?: Array<ComposerNode>, };
+
+/**
+ * One token of a composer's text.
+ */
+export type ComposerNode = { kind: string, start: number, end: number, raw: string, name?: string, path?: string, picked?: boolean };
+
+/**
+ * A plugin's settings card.
+ */
+export type Config = {
+/**
+ * Which plugin.
+ */
+pluginId: string, };
+
+/**
+ * A conversation or a worker.
+ */
+export type EntityInfo = {
+/**
+ * Its entity type.
+ */
+type: string,
+/**
+ * Its id within that type.
+ */
+id: string,
+/**
+ * What it is called.
+ */
+title?: string,
+/**
+ * The id of the principal whose it is.
+ */
+owner: string,
+/**
+ * The address of the entity that spawned it, `type/id`.
+ */
+parent?: string,
+/**
+ * Whether a wake is running.
+ */
+busy: boolean,
+/**
+ * When it was created.
+ */
+createdAt: number,
+/**
+ * When it last changed, to within a second.
+ */
+updatedAt: number, };
+
+/**
+ * The caller's conversations, the most recently changed first.
+ */
+export type EntityList = {
+/**
+ * One page.
+ */
+entities: Array<EntityInfo>,
+/**
+ * Pass as `before` for the next page.
+ */
+next?: string, };
+
+/**
+ * A kind of entity that the caller can create.
+ */
+export type EntityTypeInfo = {
+/**
+ * The `{type}` of its paths.
+ */
+name: string,
+/**
+ * What it is for.
+ */
+description: string,
+/**
+ * Its static commands.
+ */
+slashCommands: Array<SlashCommand>, };
+
+/**
+ * The kinds of entity that the caller can create. The first is the default.
+ */
+export type EntityTypeList = {
+/**
+ * All of them.
+ */
+entityTypes: Array<EntityTypeInfo>, };
+
+/**
+ * The body of every refusal.
+ */
+export type ErrorBody = {
+/**
+ * What went wrong.
+ */
+error: ErrorInfo, };
+
+/**
+ * What went wrong.
+ */
+export type ErrorInfo = {
+/**
+ * A stable name for programs, such as `not_found`.
+ */
+code: string,
+/**
+ * A sentence for people.
+ */
+message: string,
+/**
+ * Each thing that is wrong with the input.
+ */
+details: Array<Problem>, };
+
+/**
+ * What happened to a row.
+ */
+export type EventHeaders = {
+/**
+ * The kind of change.
+ */
+operation: Operation,
+/**
+ * The row's place among all rows of its entity. Sorting by it gives the timeline.
+ */
+order: number, };
+
+/**
+ * A field of a form, or an argument of a command.
+ */
+export type Field = {
+/**
+ * The key of its value in the answer.
+ */
+name: string,
+/**
+ * What it takes.
+ */
+type: FieldType,
+/**
+ * What the person sees. Without it they see the name.
+ */
+label?: string,
+/**
+ * Whether it needs a value. A required checkbox must be ticked.
+ */
+required: boolean,
+/**
+ * Plain text under the field.
+ */
+help?: string,
+/**
+ * An example shown while it is empty.
+ */
+placeholder?: string,
+/**
+ * What it is prefilled with, in the shape of an answer.
+ */
+default?: JsonValue,
+/**
+ * Why the value typed with a command was not taken.
+ */
+error?: string,
+/**
+ * The least number, date or time; the fewest characters of text; the fewest picks of a multi-select.
+ */
+min?: Bound,
+/**
+ * The greatest, in the same sense as `min`.
+ */
+max?: Bound,
+/**
+ * Whether a number must be whole.
+ */
+integer?: boolean,
+/**
+ * What a select or multi-select offers.
+ */
+options?: Array<ChoiceOption>,
+/**
+ * The types that an upload may have, such as `image/png` or `image/*`. Empty means any.
+ */
+mimeTypes?: Array<string>,
+/**
+ * The largest upload.
+ */
+maxBytes?: number, };
+
+/**
+ * What a field takes, and how its value reaches the handler.
+ */
+export type FieldType = "text" | "textarea" | "number" | "select" | "multiselect" | "checkbox" | "date" | "time" | "datetime" | "image" | "file" | "secret";
+
+/**
+ * An uploaded file, as a handler gets it.
+ */
+export type FileRef = {
+/**
+ * The upload's id.
+ */
+id: string,
+/**
+ * Its file name.
+ */
+name: string,
+/**
+ * Its media type.
+ */
+mimeType: string,
+/**
+ * Its length in bytes.
+ */
+size: number, };
+
+/**
+ * One suggestion.
+ */
+export type Followup = {
+/**
+ * What using it does.
+ */
+kind: FollowupKind,
+/**
+ * The message, or the in-app path or view id.
+ */
+payload: string,
+/**
+ * What the person sees.
+ */
+label: string, };
+
+/**
+ * What using a follow-up does.
+ */
+export type FollowupKind = "reply" | "navigate" | "prompt";
+
+/**
+ * Suggestions for what to do next. They are not questions, so nothing is stored when one is used.
+ */
+export type Followups = {
+/**
+ * The author's name for the set.
+ */
+id?: string,
+/**
+ * One to four suggestions.
+ */
+options: Array<Followup>, };
+
+/**
+ * A question with several typed fields.
+ */
+export type Form = {
+/**
+ * The server's id for the stored interaction. Absent until the reply is complete.
+ */
+key?: string,
+/**
+ * The author's name for this form. It need not be unique.
+ */
+id?: string,
+/**
+ * The heading.
+ */
+title?: string,
+/**
+ * Plain text under the heading.
+ */
+description?: string,
+/**
+ * The words on the submit button.
+ */
+submitLabel: string,
+/**
+ * At least one field. Names are distinct.
+ */
+fields: Array<Field>, };
+
+/**
+ * Changes a message that has not started.
+ */
+export type InboxPatch = {
+/**
+ * The new content.
+ */
+payload?: JsonValue,
+/**
+ * The new mode.
+ */
+mode?: Mode,
+/**
+ * The new place.
+ */
+position?: string, };
+
+/**
+ * A message sent to an entity.
+ */
+export type InboxRow = {
+/**
+ * What the payload is, such as `composer_input` or `interaction_answer`.
+ */
+type: string,
+/**
+ * The content.
+ */
+payload: JsonValue,
+/**
+ * The id of the principal that its wake acts as.
+ */
+from: string,
+/**
+ * The address of the entity that sent it, when a handler did.
+ */
+via?: string,
+/**
+ * When it runs.
+ */
+mode: Mode,
+/**
+ * Its place among queued messages. Positions sort as strings.
+ */
+position?: string,
+/**
+ * How far it has got.
+ */
+status: InboxStatus,
+/**
+ * Whether its wake began. A cancelled row that never started was deleted from the queue.
+ */
+started?: boolean,
+/**
+ * When it was accepted.
+ */
+createdAt: number, };
+
+/**
+ * How far an inbox message has got.
+ */
+export type InboxStatus = "pending" | "processed" | "failed" | "cancelled";
+
+/**
+ * A stored question.
+ */
+export type InteractionRow = {
+/**
+ * The widget, against which answers are checked.
+ */
+block: Segment,
+/**
+ * The text that stands before the widget in its reply, for showing the question on its own.
+ */
+prompt?: string,
+/**
+ * Whether it can still be answered.
+ */
+status: InteractionStatus,
+/**
+ * Who may answer.
+ */
+audience: Audience,
+/**
+ * Whose wake asked it.
+ */
+askedBy: Person,
+/**
+ * When it expires. Absent means never.
+ */
+expiresAt?: number,
+/**
+ * The answer, once given.
+ */
+answer?: Answer,
+/**
+ * When it was asked.
+ */
+createdAt: number, };
+
+/**
+ * Whether a question can still be answered.
+ */
+export type InteractionStatus = "open" | "answered" | "cancelled" | "expired";
+
+export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+/**
+ * One frame of `GET /api/live`, which follows all of the caller's entities on one connection.
+ */
+export type LiveFrame = { "kind": "sync" } | { "kind": "events",
+/**
+ * The entity's address, `type/id`.
+ */
+entity: string,
+/**
+ * The offset before these events.
+ */
+after: string,
+/**
+ * The offset after them.
+ */
+offset: string,
+/**
+ * The events.
+ */
+events: Array<LogEvent>, } | { "kind": "created",
+/**
+ * Its address.
+ */
+entity: string, } | { "kind": "deleted",
+/**
+ * Its address.
+ */
+entity: string, } | { "kind": "changed",
+/**
+ * What changed: the name of its route under `/api`, such as `me` or `questions`.
+ */
+topic: string, };
+
+/**
+ * A row together with where it lives.
+ */
+export type Located<T> = {
+/**
+ * The entity's address, `type/id`.
+ */
+entity: string,
+/**
+ * The row's key.
+ */
+key: string,
+/**
+ * The row.
+ */
+value: T, };
+
+/**
+ * One change to one row. An update carries the whole row.
+ */
+export type LogEvent = {
+/**
+ * The row's key within its collection.
+ */
+key: string,
+/**
+ * What happened to the row.
+ */
+headers: EventHeaders, } & ({ "type": "inbox", "value": InboxRow } | { "type": "message", "value": MessageRow } | { "type": "message_delta", "value": MessageDelta } | { "type": "interaction", "value": InteractionRow } | { "type": "slash_command", "value": SlashCommand } | { "type": "manifest", "value": ManifestRow } | { "type": "schedule", "value": ScheduleRow } | { "type": "step", "value": StepRow } | { "type": "activity", "value": ActivityRow } | { "type": "title", "value": TitleRow });
+
+/**
+ * Something that an entity has taken on, such as a child.
+ */
+export type ManifestRow = { "kind": "child",
+/**
+ * The child's address, `type/id`.
+ */
+entity: string, };
+
+/**
+ * More content for a streaming reply. Deltas mean nothing once their reply has another status, and are then removed.
+ */
+export type MessageDelta = {
+/**
+ * The reply's key.
+ */
+message: string,
+/**
+ * Its place among that reply's deltas, from 0.
+ */
+position: number,
+/**
+ * The new content.
+ */
+pieces: Array<Piece>,
+/**
+ * Whether a possible widget is being held back, so that a placeholder should follow the content.
+ */
+holding: boolean, };
+
+/**
+ * A reply.
+ */
+export type MessageRow = {
+/**
+ * The key of the inbox row that it answers.
+ */
+replyTo?: string,
+/**
+ * How far it has got.
+ */
+status: MessageStatus,
+/**
+ * Its content. Empty while it streams.
+ */
+segments: Array<Segment>,
+/**
+ * Why its wake failed, as plain text.
+ */
+error?: string,
+/**
+ * When it began.
+ */
+createdAt: number, };
+
+/**
+ * How far a reply has got.
+ */
+export type MessageStatus = "streaming" | "completed" | "interrupted" | "failed";
+
+/**
+ * When an inbox message runs.
+ */
+export type Mode = "immediate" | "queued" | "paused" | "steer";
+
+/**
+ * What is shown in place of a widget that would not work here.
+ */
+export type Note = {
+/**
+ * Plain text that says what was left out, and why.
+ */
+text: string, };
+
+/**
+ * The kind of change to a row.
+ */
+export type Operation = "insert" | "update" | "delete";
+
+/**
+ * A person as others see them.
+ */
+export type Person = {
+/**
+ * The principal's id.
+ */
+id: string,
+/**
+ * Their name at the time.
+ */
+name: string, };
+
+/**
+ * Content for one segment of a streaming reply.
+ */
+export type Piece = {
+/**
+ * Which segment. It is at most the number of segments so far.
+ */
+index: number,
+/**
+ * Text or code is appended to a segment of the same kind. Anything else replaces the segment.
+ */
+segment: Segment, };
+
+/**
+ * A widget of a kind that a plugin registered.
+ */
+export type PluginWidget = {
+/**
+ * The registered kind, in lower case.
+ */
+widget: string,
+/**
+ * What its renderer gets.
+ */
+data: JsonValue,
+/**
+ * Plain text for surfaces that have no renderer for it.
+ */
+fallback: string, };
+
+/**
+ * A person.
+ */
+export type Principal = {
+/**
+ * Never changes and is never reused.
+ */
+id: string,
+/**
+ * What they are called.
+ */
+name: string,
+/**
+ * What they may do.
+ */
+role: Role,
+/**
+ * An IANA name such as `Europe/Lisbon`. Absent until their browser reports one or they set it.
+ */
+timeZone?: string, };
+
+/**
+ * One thing that is wrong with an input, and where.
+ */
+export type Problem = {
+/**
+ * A JSON pointer into the input. Empty means the whole of it.
+ */
+path: string,
+/**
+ * What is wrong, in words that a person can act on.
+ */
+message: string, };
+
+/**
+ * Changes the caller's own details.
+ */
+export type ProfilePatch = {
+/**
+ * What they are called.
+ */
+name?: string,
+/**
+ * An IANA time zone.
+ */
+timeZone?: string, };
+
+/**
+ * The open questions that the caller may answer, newest first.
+ */
+export type QuestionList = {
+/**
+ * The newest 200.
+ */
+questions: Array<Located<InteractionRow>>, };
+
+/**
+ * One line of an answer as a person reads it.
+ */
+export type ReceiptLine = {
+/**
+ * The field's label. A choice has none.
+ */
+label?: string,
+/**
+ * The value in words: an option's label, a date spelled out, a file's name.
+ */
+text: string, };
+
+/**
+ * Renames an entity.
+ */
+export type RenameRequest = {
+/**
+ * The new title.
+ */
+title: string, };
+
+/**
+ * What a person may do. Each role includes the ones before it.
+ */
+export type Role = "guest" | "member" | "admin" | "owner";
+
+/**
+ * A row of any collection.
+ */
+export type Row = { "type": "inbox", "value": InboxRow } | { "type": "message", "value": MessageRow } | { "type": "message_delta", "value": MessageDelta } | { "type": "interaction", "value": InteractionRow } | { "type": "slash_command", "value": SlashCommand } | { "type": "manifest", "value": ManifestRow } | { "type": "schedule", "value": ScheduleRow } | { "type": "step", "value": StepRow } | { "type": "activity", "value": ActivityRow } | { "type": "title", "value": TitleRow };
+
+/**
+ * The caller's timers, soonest first.
+ */
+export type ScheduleList = {
+/**
+ * All of them.
+ */
+schedules: Array<Located<ScheduleRow>>, };
+
+/**
+ * A timer of an entity.
+ */
+export type ScheduleRow = {
+/**
+ * What it is for, as plain text.
+ */
+label?: string,
+/**
+ * When it next fires.
+ */
+dueAt: number,
+/**
+ * Its cron pattern, read in the person's time zone. Absent for a timer that fires once.
+ */
+cron?: string,
+/**
+ * The id of the principal that its wake acts as.
+ */
+principal: string,
+/**
+ * What the handler gets.
+ */
+payload: JsonValue, };
+
+/**
+ * One part of a reply.
+ */
+export type Segment = { "kind": "text" } & Text | { "kind": "code" } & Code | { "kind": "choice" } & Choice | { "kind": "followups" } & Followups | { "kind": "form" } & Form | { "kind": "task" } & Task | { "kind": "config" } & Config | { "kind": "note" } & Note | { "kind": "plugin" } & PluginWidget;
+
+/**
+ * Puts a message in an entity's inbox.
+ */
+export type SendRequest = {
+/**
+ * What the payload is, such as `composer_input`.
+ */
+type: string,
+/**
+ * The content.
+ */
+payload: JsonValue,
+/**
+ * The caller's own id. No other is accepted.
+ */
+from?: string,
+/**
+ * When it runs.
+ */
+mode?: Mode,
+/**
+ * Its place among queued messages. Positions sort as strings; the default is last.
+ */
+position?: string,
+/**
+ * The new row's key. Repeating one gives the same result and runs nothing again.
+ */
+key?: string, };
+
+/**
+ * Signs a browser in.
+ */
+export type SignInRequest = {
+/**
+ * The token from a sign-in link.
+ */
+token: string, };
+
+/**
+ * A command that an entity takes.
+ */
+export type SlashCommand = {
+/**
+ * Lower-case words joined by hyphens, without the slash.
+ */
+name: string,
+/**
+ * One line on what it does.
+ */
+description: string,
+/**
+ * What it takes, in positional order.
+ */
+arguments: Array<Argument>,
+/**
+ * Whether it was declared with the entity type or registered by a handler.
+ */
+source: CommandSource,
+/**
+ * Who provides it: the entity type's name for a static command.
+ */
+owner: string,
+/**
+ * The least role that may run it. Absent means anyone.
+ */
+role?: Role, };
+
+/**
+ * Creates an entity.
+ */
+export type SpawnRequest = {
+/**
+ * What its `Spawn` wake gets.
+ */
+args?: JsonValue, };
+
+/**
+ * One unit of a wake's long work.
+ */
+export type StepRow = {
+/**
+ * The author's name for it.
+ */
+name: string,
+/**
+ * How far it has got.
+ */
+status: StepStatus,
+/**
+ * When it started.
+ */
+createdAt: number, };
+
+/**
+ * How far a step has got.
+ */
+export type StepStatus = "running" | "done" | "failed" | "unknown";
+
+/**
+ * What a person submits.
+ */
+export type Submission = {
+/**
+ * For a choice: an option's value, or the person's own words where that is allowed.
+ */
+value?: JsonValue,
+/**
+ * For a form: each field's value by name. An upload is given by its id.
+ */
+values?: { [key in string]: JsonValue }, };
+
+/**
+ * A card that follows a child entity.
+ */
+export type Task = {
+/**
+ * The child's id.
+ */
+threadId: string,
+/**
+ * What the task is.
+ */
+title: string,
+/**
+ * The child's address, `type/id`. The server fills it in once it has checked that the child is this entity's.
+ */
+entity?: string, };
+
+/**
+ * Prose, as Markdown unless `plain`.
+ */
+export type Text = {
+/**
+ * The words.
+ */
+text: string,
+/**
+ * Shown exactly as written, with no Markdown.
+ */
+plain?: boolean, };
+
+/**
+ * What a chat view needs, as the events that would build it.
+ *
+ * Every page has inbox rows and replies, with the questions in those replies. The newest page also has the title,
+ * the activity, the waiting inbox rows, the deltas and the commands.
+ */
+export type TimelinePage = {
+/**
+ * The latest event of each row.
+ */
+events: Array<LogEvent>,
+/**
+ * Following the log from here misses nothing. It may repeat changes that `events` already shows.
+ */
+offset: string,
+/**
+ * Pass as `before` for the page before this one.
+ */
+next?: string, };
+
+/**
+ * What a conversation is called.
+ */
+export type TitleRow = {
+/**
+ * Plain text.
+ */
+text: string, };
