@@ -86,6 +86,7 @@ pub struct Field {
 pub enum FieldType {
     /// One line of text.
     #[default]
+    #[serde(alias = "string")]
     Text,
     /// Several lines of text.
     Textarea,
@@ -96,6 +97,7 @@ pub enum FieldType {
     /// An array of options' values.
     Multiselect,
     /// A boolean.
+    #[serde(alias = "boolean")]
     Checkbox,
     /// `YYYY-MM-DD`.
     Date,

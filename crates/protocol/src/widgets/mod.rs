@@ -1,6 +1,11 @@
 //! The segments that a reply is made of: text, code and widgets.
 
+mod build;
+mod check;
+mod field_check;
 mod form;
+mod pieces;
+mod text;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +13,15 @@ use serde_json::Value;
 use ts_rs::TS;
 
 pub use self::form::{Bound, Field, FieldType, Form};
+pub use self::pieces::apply_pieces;
+pub use self::text::escape_markdown;
 use crate::is_false;
+
+/// Suggestions in one set of follow-ups.
+pub const MAX_FOLLOWUPS: usize = 4;
+
+/// Characters in a task's title.
+pub const MAX_TASK_TITLE: usize = 200;
 
 /// One part of a reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
@@ -32,6 +45,24 @@ pub enum Segment {
     Note(Note),
     /// A kind that a plugin registered.
     Plugin(PluginWidget),
+}
+
+impl Segment {
+    /// The key of its stored interaction, if it is a question that has one yet.
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Choice(Choice { key, .. }) | Self::Form(Form { key, .. }) => key.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Where its key goes, if it can be answered.
+    pub fn key_slot(&mut self) -> Option<&mut Option<String>> {
+        match self {
+            Self::Choice(Choice { key, .. }) | Self::Form(Form { key, .. }) => Some(key),
+            _ => None,
+        }
+    }
 }
 
 /// Prose, as Markdown unless `plain`.
@@ -160,4 +191,8 @@ pub struct PluginWidget {
     pub data: Value,
     /// Plain text for surfaces that have no renderer for it.
     pub fallback: String,
+}
+
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.chars().all(char::is_whitespace)
 }
