@@ -1,1 +1,87 @@
-//! Antiphon's durable store: one narrow trait, on SQLite.
+//! Antiphon's durable store: one narrow trait, and its SQLite implementation.
+//!
+//! The store keeps *entities* (an event log, current rows and a work queue each) and *records* (everything else). It
+//! does not know what any body means. Its invariants:
+//!
+//! - A [`Commit`] is applied whole or not at all, and is on disk before anyone hears of it.
+//! - An entity's sequence comes from its own counter, so its log has one order and nothing is renumbered.
+//! - An entity with runnable work always has a lease holder, because the commit that queues the work also claims it.
+//!   Recovery is therefore just [`Store::take_over`].
+
+mod commit;
+mod error;
+mod read;
+mod sqlite;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+pub use crate::commit::{Check, Commit, NewEntity, Put, PutRecord, Queue, Slot, Target, Write};
+pub use crate::error::Error;
+pub use crate::read::{
+    Change, Entity, EntityFilter, Found, Lease, LogPage, Notice, Operation, Query, Record, RecordFilter, Row, Snapshot,
+};
+pub use crate::sqlite::Sqlite;
+
+/// One incarnation of an entity. It is never reused.
+pub type EntityId = i64;
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = i64;
+
+/// A set of rows within each entity. The caller assigns the numbers, and they are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Collection(pub u16);
+
+/// Hears of each change once it is on disk, in commit order. It must not block.
+pub type Listener = Box<dyn Fn(Notice) + Send + Sync>;
+
+/// A page stops growing once its bodies pass this many bytes, so that no read takes unbounded memory.
+pub const PAGE_BYTES: usize = 4 << 20;
+
+/// Durable storage for one installation.
+#[async_trait]
+pub trait Store: Send + Sync + 'static {
+    /// Sets the listener. Only the first call counts.
+    fn listen(&self, listener: Listener);
+
+    /// Applies a commit and syncs it.
+    ///
+    /// Commits apply in the order of their first polls, and go through even if the future is then dropped.
+    async fn commit(&self, commit: Commit) -> Result<(), Error>;
+
+    /// Leases to this process every entity whose holder is dead. Each is announced as [`Notice::Leased`].
+    async fn take_over(&self) -> Result<(), Error>;
+
+    /// Erases the records that expired before `now`.
+    async fn sweep(&self, now: Millis) -> Result<(), Error>;
+
+    /// The entity with this type and name.
+    async fn entity(&self, kind: &str, name: &str) -> Result<Option<Entity>, Error>;
+
+    /// Entities, the most recently changed first, each with its row `with` if it has one.
+    async fn entities(
+        &self,
+        filter: EntityFilter,
+        with: (Collection, &str),
+    ) -> Result<Vec<(Entity, Option<Row>)>, Error>;
+
+    /// Answers the queries from one moment of the entity.
+    async fn read(&self, entity: EntityId, queries: Vec<Query>) -> Result<Snapshot, Error>;
+
+    /// At most `limit` logged changes after the sequence `after`.
+    async fn log(&self, entity: EntityId, after: u64, limit: usize) -> Result<LogPage, Error>;
+
+    /// The rows of any entity that have a due time, soonest first.
+    async fn due(&self, limit: usize) -> Result<Vec<(Arc<Entity>, Row)>, Error>;
+
+    /// The rows of any entity that carry this tag, newest first.
+    async fn tagged(&self, tag: &str, limit: usize) -> Result<Vec<(Arc<Entity>, Row)>, Error>;
+
+    /// One record.
+    async fn record(&self, space: &'static str, key: &str) -> Result<Option<Record>, Error>;
+
+    /// The records of a space, in key order.
+    async fn records(&self, space: &'static str, filter: RecordFilter) -> Result<Vec<Record>, Error>;
+}

@@ -1,0 +1,48 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Why the store did not do what was asked. Nothing was changed.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The check at this index of the commit did not hold.
+    #[error("another write came first")]
+    Conflict(usize),
+    /// The entity has been erased.
+    #[error("the entity no longer exists")]
+    Gone,
+    /// An entity with this type and name exists.
+    #[error("the entity already exists")]
+    Exists,
+    /// The commit's lease has passed to another holder.
+    #[error("the lease on the entity was lost")]
+    StaleLease,
+    /// Another process has the data folder open.
+    #[error("another Antiphon process is using {}. Stop it, or choose another folder with --data", .0.display())]
+    Locked(PathBuf),
+    /// The data's format is newer than this build.
+    #[error(
+        "the data was written by a newer Antiphon (format {found}; this version reads up to {supported}). \
+         Upgrade Antiphon, or choose another folder with --data"
+    )]
+    TooNew {
+        /// The format on disk.
+        found: usize,
+        /// The newest format that this build knows.
+        supported: usize,
+    },
+    /// The disk or the database failed.
+    #[error("storage failed: {0}")]
+    Backend(Arc<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    pub(crate) fn backend(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Backend(cause.into().into())
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Self {
+        Self::backend(cause)
+    }
+}

@@ -1,0 +1,117 @@
+//! Group commit: whatever queued up during one sync goes into the next transaction.
+
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use rusqlite::Connection;
+use tokio::sync::oneshot;
+
+use super::apply;
+use crate::{Commit, Error, Listener, Millis, Notice};
+
+/// Bounds how long the first commit of a batch waits for the rest.
+const MAX_BATCH: usize = 1024;
+
+/// How long the writer waits for readers to leave the journal before it gives up emptying it.
+const READER_PATIENCE: Duration = Duration::from_millis(250);
+
+pub(super) enum Job {
+    Commit(Commit),
+    TakeOver,
+    Sweep(Millis),
+}
+
+type Reply = oneshot::Sender<Result<(), Error>>;
+type Request = (Job, Reply);
+
+pub(super) struct Writer {
+    running: Option<(mpsc::Sender<Request>, JoinHandle<()>)>,
+}
+
+impl Writer {
+    pub(super) fn start(db: Connection, listener: Arc<OnceLock<Listener>>) -> Result<Self, Error> {
+        db.busy_timeout(READER_PATIENCE)?;
+        let (jobs, queue) = mpsc::channel();
+        let thread = std::thread::Builder::new()
+            .name("store-writer".into())
+            .spawn(move || write_batches(&db, &queue, &listener))
+            .map_err(Error::backend)?;
+        Ok(Self { running: Some((jobs, thread)) })
+    }
+
+    pub(super) async fn run(&self, job: Job) -> Result<(), Error> {
+        let (reply, result) = oneshot::channel();
+        if let Some((jobs, _)) = &self.running {
+            // A dead writer drops `reply`, which is reported below.
+            let _ = jobs.send((job, reply));
+        }
+        result.await.map_err(|_| Error::backend("the writer has stopped"))?
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let Some((jobs, thread)) = self.running.take() else { return };
+        drop(jobs);
+        // The listener runs on the writer's thread, and may be what lets go of the store.
+        if thread.thread().id() != std::thread::current().id() {
+            let _ = thread.join();
+        }
+    }
+}
+
+fn write_batches(db: &Connection, queue: &mpsc::Receiver<Request>, listener: &OnceLock<Listener>) {
+    while let Ok(first) = queue.recv() {
+        let (mut replies, mut notices) = (Vec::new(), Vec::new());
+        let jobs = std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH);
+        match write_batch(db, jobs, &mut replies, &mut notices) {
+            Ok(()) => {
+                if notices.iter().any(|notice| matches!(notice, Notice::Erased(_))) {
+                    empty_journal(db);
+                }
+                if let Some(listener) = listener.get() {
+                    notices.into_iter().for_each(listener);
+                }
+            }
+            Err(error) => {
+                tracing::error!("{error}");
+                // SQLite may have rolled back already.
+                let _ = db.execute_batch("rollback");
+                replies.iter_mut().for_each(|(_, result)| *result = Err(error.clone()));
+            }
+        }
+        for (reply, result) in replies {
+            let _ = reply.send(result);
+        }
+    }
+}
+
+/// A refused job has written nothing, so it fails alone. A backend error fails the whole batch.
+fn write_batch(
+    db: &Connection,
+    jobs: impl Iterator<Item = Request>,
+    replies: &mut Vec<(Reply, Result<(), Error>)>,
+    notices: &mut Vec<Notice>,
+) -> Result<(), Error> {
+    for (job, reply) in jobs {
+        let begun = if replies.is_empty() { apply::run(db, "begin immediate", ()) } else { Ok(()) };
+        let result = begun.and_then(|()| match job {
+            Job::Commit(commit) => apply::commit(db, commit, notices),
+            Job::TakeOver => apply::take_over(db, notices),
+            Job::Sweep(now) => apply::run(db, "delete from records where expires < ?", [now]),
+        });
+        replies.push((reply, result.clone()));
+        if let Err(error @ Error::Backend(_)) = result {
+            return Err(error);
+        }
+    }
+    apply::run(db, "commit", ())
+}
+
+/// The journal still holds copies of erased pages until it is emptied.
+fn empty_journal(db: &Connection) {
+    if let Err(error) = db.execute_batch("pragma wal_checkpoint(truncate)") {
+        tracing::warn!("could not empty the journal after an erase: {error}");
+    }
+}
