@@ -11,6 +11,9 @@ pub mod marker;
 pub mod people;
 mod problem;
 pub mod rows;
+pub mod schema;
+pub mod time;
+pub mod typed;
 pub mod typescript;
 pub mod widgets;
 
@@ -21,4 +24,12 @@ pub type Millis = i64;
 
 fn is_false(flag: &bool) -> bool {
     !flag
+}
+
+/// Someone's text in quotes, cut short enough for an error message.
+fn quote(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((cut, _)) => format!("“{}…”", &text[..cut]),
+        None => format!("“{text}”"),
+    }
 }

@@ -1,11 +1,27 @@
 //! The payload of a `composer_input` message: the text as typed, and the tokens found in it.
 
+mod code;
+mod helpers;
 pub mod patterns;
+mod tokens;
+mod utf16;
+mod validate;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ts_rs::TS;
+
+pub use self::helpers::KnownNode;
+pub(crate) use self::tokens::{CLOSING_PUNCTUATION, is_name, is_space};
+pub use self::tokens::{Trigger, parse_commands, trigger};
+pub(crate) use self::utf16::Utf16Cursor;
+pub use self::validate::validate;
+
+/// The `type` of an inbox message whose payload is a [`ComposerInput`].
+pub const MESSAGE_TYPE: &str = "composer_input";
+
+const SLASH_COMMAND: &str = "slash_command";
 
 /// What a composer sends.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, TS)]

@@ -1,11 +1,19 @@
 //! Answers to questions: what a person submits, and what the handler gets once it is checked.
 
+mod check;
+pub(crate) mod moment;
+pub(crate) mod value;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
+pub use self::check::{AnswerContext, Checked, check, check_fields, upload_ids};
 use crate::people::Person;
+
+/// The `type` of an inbox message whose payload is an [`Answer`].
+pub const MESSAGE_TYPE: &str = "interaction_answer";
 
 /// What a person submits.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema, TS)]
@@ -44,6 +52,22 @@ pub struct Answer {
     pub time_zone: String,
     /// The answer as a person reads it.
     pub receipt: Vec<ReceiptLine>,
+}
+
+impl Answer {
+    /// What a model is shown: a choice's value, or `[form:submit ID] {json}`.
+    pub fn model_line(&self) -> String {
+        match &self.values {
+            Some(values) => {
+                format!(
+                    "[form:submit {}] {}",
+                    self.id.as_ref().unwrap_or(&self.interaction),
+                    Value::from(values.clone())
+                )
+            }
+            None => self.value.clone().unwrap_or_default(),
+        }
+    }
 }
 
 /// One line of an answer as a person reads it.

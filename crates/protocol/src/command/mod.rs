@@ -1,9 +1,21 @@
 //! Slash commands and their arguments.
 
+mod arguments;
+mod declare;
+mod layers;
+mod names;
+mod plan;
+mod words;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+pub use self::arguments::{Reading, read_arguments};
+pub use self::layers::{Change, Layers};
+pub(crate) use self::names::NAME_RULE;
+pub use self::names::{legal_name, normalize_name, suggest};
+pub use self::plan::{Invocation, Plan, plan};
 use crate::is_false;
 use crate::people::Role;
 use crate::widgets::Field;
