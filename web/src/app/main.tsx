@@ -1,4 +1,7 @@
 import "../theme.css";
 import { render } from "preact";
+import { App } from "./App";
+import "./page.css";
+import { Session } from "./session";
 
-render(<h1>Antiphon</h1>, document.getElementById("app")!);
+render(<App session={new Session()} />, document.getElementById("app")!);

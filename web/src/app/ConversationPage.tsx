@@ -1,0 +1,91 @@
+import type { JSX } from "preact";
+import { useLayoutEffect } from "preact/hooks";
+import { ChatView } from "../chat/ChatView";
+import type { Address } from "../client/api";
+import type { Client } from "../client/client";
+import { randomId } from "../client/id";
+import { tabStorage } from "../client/storage";
+import type { EntityTypeInfo } from "../generated/protocol";
+import { Button } from "../ui/Button";
+import { EmptyState } from "../ui/EmptyState";
+import { Segmented } from "../ui/Segmented";
+import { conversationPath, navigate, opener, type Route } from "./router";
+import type { Unread } from "./unread";
+
+interface ConversationPageProps {
+  client: Client;
+  route: Extract<Route, { page: "new" | "conversation" }>;
+  /** Absent until they have been read. */
+  entityTypes?: EntityTypeInfo[];
+  unread: Unread;
+  onTitle(title: string | undefined): void;
+}
+
+/** A conversation, new or old. A new one keeps its view when its first message gives it a path of its own. */
+export function ConversationPage({
+  client,
+  route,
+  entityTypes,
+  unread,
+  onTitle,
+}: ConversationPageProps): JSX.Element | null {
+  const isNew = route.page === "new";
+  const typeName = isNew ? (route.type ?? entityTypes?.[0]?.name) : route.address.split("/")[0];
+  const entityType = entityTypes?.find(({ name }) => name === typeName);
+  const address = isNew ? entityType && unusedAddress(entityType.name) : route.address;
+  useLayoutEffect(() => () => unread.show(undefined), [unread, address]);
+
+  const startOver = <Button onClick={() => navigate("/")}>Start a conversation</Button>;
+  if (!address) {
+    if (!entityTypes) return null;
+    return <EmptyState title="There’s no such agent here">{entityTypes.length > 0 && startOver}</EmptyState>;
+  }
+  const agents = isNew && entityTypes && entityTypes.length > 1 && (
+    <Segmented
+      label="Agent"
+      options={entityTypes.map(({ name }) => ({ value: name, label: name.charAt(0).toUpperCase() + name.slice(1) }))}
+      value={typeName!}
+      onChange={(name) => navigate(`/new/${encodeURIComponent(name)}`, { replace: true })}
+    />
+  );
+  return (
+    <>
+      {agents && <div class="shell-agents">{agents}</div>}
+      <ChatView
+        key={address}
+        client={client}
+        address={address}
+        isNew={isNew}
+        entityType={entityType}
+        missingExtra={startOver}
+        // Arrow keys move through the agents, so those keep the focus.
+        autoFocus={
+          !matchMedia("(pointer: coarse)").matches && !document.activeElement?.matches(".shell-agents :focus-visible")
+        }
+        opener={opener}
+        onTitle={onTitle}
+        onReply={(upTo) => unread.show({ address, upTo })}
+        onStarted={() => {
+          forgetUnused(typeName!);
+          navigate(conversationPath(address), { replace: true });
+        }}
+      />
+    </>
+  );
+}
+
+const unused = new Map<string, Address>();
+
+/** The address that a type's next conversation will have. It lasts until then, so that its draft survives a reload. */
+function unusedAddress(type: string): Address {
+  if (!unused.has(type)) {
+    unused.set(type, tabStorage.get<Address>(`next:${type}`) ?? `${type}/${randomId()}`);
+    tabStorage.set(`next:${type}`, unused.get(type));
+  }
+  return unused.get(type)!;
+}
+
+function forgetUnused(type: string): void {
+  unused.delete(type);
+  tabStorage.remove(`next:${type}`);
+}

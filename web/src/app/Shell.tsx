@@ -1,0 +1,110 @@
+import type { JSX } from "preact";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { addressOf } from "../client/api";
+import type { Client } from "../client/client";
+import { ConversationList } from "../client/conversation-list";
+import type { EntityTypeInfo } from "../generated/protocol";
+import { Button, IconButton } from "../ui/Button";
+import { Dialog } from "../ui/Dialog";
+import { EmptyState } from "../ui/EmptyState";
+import { useMediaQuery, useStore } from "../ui/hooks";
+import { UNTITLED } from "./ConversationDialogs";
+import { ConversationPage } from "./ConversationPage";
+import { currentPath, navigate, routeOf } from "./router";
+import "./Shell.css";
+import { Sidebar } from "./Sidebar";
+import { Toasts } from "./Toasts";
+import { Unread } from "./unread";
+
+/** The signed-in app: the list of conversations beside the page that the path names. */
+export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Promise<void> }): JSX.Element {
+  const list = useMemo(() => new ConversationList(client), [client]);
+  const unread = useMemo(() => new Unread(client, list), [client, list]);
+  useLayoutEffect(() => () => [list, unread].forEach((each) => each.close()), [list, unread]);
+  const me = useStore(client.me);
+  const { entities = [] } = useStore(list.view);
+  const unreadReplies = useStore(unread.replies);
+  const entityTypes = useEntityTypes(client);
+  const narrow = useMediaQuery("(width < 52rem)");
+  const [drawerOpen, setDrawerOpen] = useState(false);
+  const [conversationTitle, setConversationTitle] = useState<string>();
+
+  const route = routeOf(useStore(currentPath));
+  const current = route?.page === "conversation" ? route.address : undefined;
+  const title = route ? (current && (conversationTitle ?? list.find(current)?.title)) || UNTITLED : "Not found";
+  const waiting = entities.flatMap((entity) => {
+    const reply = unreadReplies.get(addressOf(entity));
+    return reply ? [{ ...reply, entity }] : [];
+  });
+  const elsewhere = waiting.filter(({ entity }) => addressOf(entity) !== current);
+  useEffect(() => {
+    document.title = `${waiting.length > 0 ? `(${waiting.length}) ` : ""}${title} · Antiphon`;
+    return () => void (document.title = "Antiphon");
+  }, [title, waiting.length]);
+
+  const closeDrawer = (): void => setDrawerOpen(false);
+  const sidebar = (
+    <Sidebar
+      me={me}
+      list={list}
+      current={current}
+      unread={new Set(elsewhere.map(({ entity }) => addressOf(entity)))}
+      onClose={narrow ? closeDrawer : undefined}
+      onSignOut={onSignOut}
+    />
+  );
+  return (
+    <>
+      {!narrow && sidebar}
+      {narrow && drawerOpen && (
+        <Dialog label="Conversations" placement="drawer" onClose={closeDrawer}>
+          {sidebar}
+        </Dialog>
+      )}
+      <main>
+        <header class="shell-bar">
+          {narrow && (
+            <IconButton
+              icon="menu"
+              label={elsewhere.length > 0 ? `Conversations, ${elsewhere.length} unread` : "Conversations"}
+              onClick={() => setDrawerOpen(true)}
+            >
+              {elsewhere.length > 0 && <span class="unread-dot" />}
+            </IconButton>
+          )}
+          <h1>{title}</h1>
+          {narrow && <IconButton icon="plus" label="New conversation" onClick={() => navigate("/")} />}
+        </header>
+        {route ? (
+          <ConversationPage
+            client={client}
+            route={route}
+            entityTypes={entityTypes}
+            unread={unread}
+            onTitle={setConversationTitle}
+          />
+        ) : (
+          <EmptyState title="There’s no such page" description="The link may be wrong, or out of date.">
+            <Button onClick={() => navigate("/")}>Start a conversation</Button>
+          </EmptyState>
+        )}
+      </main>
+      <Toasts unread={elsewhere} />
+    </>
+  );
+}
+
+function useEntityTypes(client: Client): EntityTypeInfo[] | undefined {
+  const [entityTypes, setEntityTypes] = useState<EntityTypeInfo[]>();
+  useLayoutEffect(() => {
+    // After a failure, the next `sync` reads them again.
+    const read = (): void =>
+      void client.api.entityTypes().then(
+        (found) => setEntityTypes(found.entityTypes),
+        () => {},
+      );
+    read();
+    return client.onChange("entity-types", read);
+  }, [client]);
+  return entityTypes;
+}

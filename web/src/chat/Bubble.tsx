@@ -1,0 +1,102 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Outgoing } from "../client/outbox";
+import type { Answer, ComposerInput, InboxRow, InteractionRow } from "../generated/protocol";
+import { Button } from "../ui/Button";
+import { CopyButton } from "../ui/CopyButton";
+import { useLasting } from "../ui/hooks";
+import { memo } from "../ui/memo";
+import { useWidgetHost } from "../widgets/context";
+import { Receipt } from "../widgets/Receipt";
+import "./Bubble.css";
+
+/** A longer message is folded until it is asked for. */
+const FOLD_LENGTH = 2000;
+
+interface BubbleProps {
+  row: InboxRow;
+  /** The question that it answers, when that is too far up to be seen with it. */
+  question?: InteractionRow;
+}
+
+/** Something that the person said: a message or an answer. */
+export const Bubble = memo(({ row, question }: BubbleProps): JSX.Element => {
+  const caption = (question?.block.kind === "form" && question.block.title) || question?.prompt;
+  return (
+    <div class="person">
+      {caption && <p class="person-caption">In answer to: {caption}</p>}
+      <div class="bubble">
+        <span class="visually-hidden">You: </span>
+        {row.type === "interaction_answer" ? (
+          <Receipt lines={(row.payload as Answer).receipt} />
+        ) : (
+          <Words input={row.payload as ComposerInput} />
+        )}
+      </div>
+    </div>
+  );
+});
+
+/** A message that the server does not have yet, or has refused. */
+export function OutgoingBubble({ item }: { item: Outgoing }): JSX.Element {
+  const { client, prefill } = useWidgetHost();
+  const slow = useLasting(item.error === undefined, 600);
+  const discard = (): void => client.outbox.discard(item.key);
+  const edit = (): void => {
+    prefill(item.payload.source);
+    discard();
+  };
+  return (
+    <div class="person">
+      <div class="bubble" data-unsent={slow || item.error !== undefined || undefined}>
+        <Words input={item.payload} />
+      </div>
+      {slow && <p class="person-caption">Sending…</p>}
+      {item.error !== undefined && (
+        <div class="person-refusal">
+          <p role="alert">Not sent: {item.error}</p>
+          <CopyButton label="Copy message" text={() => item.payload.source} />
+          <Button size="small" onClick={edit}>
+            Edit
+          </Button>
+          <Button size="small" onClick={discard}>
+            Discard
+          </Button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+/** The text exactly as typed, with its tokens as pills. */
+function Words({ input: { source, nodes = [] } }: { input: ComposerInput }): JSX.Element {
+  const [unfolded, setUnfolded] = useState(false);
+  const folded = !unfolded && source.length > FOLD_LENGTH;
+  const length = folded ? FOLD_LENGTH / 2 : source.length;
+  const parts: ComponentChildren[] = [];
+  let at = 0;
+  for (const { kind, start, end } of nodes) {
+    if (kind === "text" || start < at || end > length) continue;
+    parts.push(
+      source.slice(at, start),
+      <span class="pill" data-kind={kind}>
+        {source.slice(start, end)}
+      </span>,
+    );
+    at = end;
+  }
+  return (
+    <>
+      <p class="bubble-words" dir="auto">
+        {parts}
+        {source.slice(at, length)}
+        {folded && "…"}
+      </p>
+      {folded && (
+        <Button size="small" onClick={() => setUnfolded(true)}>
+          Show all
+        </Button>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,164 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import type { Address } from "../client/api";
+import type { Client } from "../client/client";
+import { Conversation } from "../client/conversation";
+import { hasRole } from "../client/roles";
+import { timelineOf, titleOf } from "../client/timeline";
+import type { Composer } from "../composer";
+import type { ComposerInput, EntityTypeInfo } from "../generated/protocol";
+import { Button } from "../ui/Button";
+import { EmptyState } from "../ui/EmptyState";
+import { useAction, useLasting, useStable, useStore } from "../ui/hooks";
+import { Notice } from "../ui/Notice";
+import { WidgetContext, type WidgetHost } from "../widgets/context";
+import "./ChatView.css";
+import { ComposerBox } from "./ComposerBox";
+import { ConnectionBanner } from "./ConnectionBanner";
+import { QueueList } from "./QueueList";
+import { Timeline, type TimelineHandle } from "./Timeline";
+import { Welcome } from "./Welcome";
+
+export interface ChatViewProps {
+  client: Client;
+  /** Give the view a `key`, so that another address makes another view. */
+  address: Address;
+  /** The conversation does not exist yet. Its first message creates it. */
+  isNew?: boolean;
+  /** Describes an empty conversation, and gives its commands until it exists. */
+  entityType?: EntityTypeInfo;
+  /** Shown where the conversation has been deleted. */
+  missingExtra?: ComponentChildren;
+  autoFocus?: boolean;
+  /** Gives the function that opens an in-app path or view id, if there is such a place. */
+  opener?(target: string): (() => void) | undefined;
+  /** A new conversation has its first message. */
+  onStarted?(): void;
+  onTitle?(title: string | undefined): void;
+  /** The newest finished reply on show began at this time. */
+  onReply?(createdAt: number): void;
+}
+
+const RECALLED_MESSAGES = 100;
+
+/** One conversation: its timeline, its queue and its composer. It needs nothing from the page around it. */
+export function ChatView(props: ChatViewProps): JSX.Element {
+  const { client, address, entityType } = props;
+  const conversation = useMemo(() => new Conversation(client, address, { isNew: props.isNew }), [client, address]);
+  useLayoutEffect(() => () => conversation.close(), [conversation]);
+  const { phase, state, outgoing, error } = useStore(conversation.view);
+  const me = useStore(client.me);
+  const composer = useRef<Composer | undefined>(undefined);
+  const scroller = useRef<TimelineHandle>(null);
+  const action = useAction();
+
+  const { rows } = state;
+  const timeline = useMemo(
+    () => timelineOf(rows.inbox, rows.message, state.older?.order),
+    [rows.inbox, rows.message, state.older],
+  );
+  const busy = timeline.running || rows.activity.size > 0;
+  // A quick command is over before a Stop button could be of use.
+  const stoppable = useLasting(busy, 200);
+  const slowToLoad = useLasting(phase === "loading", 400);
+  const commands = useMemo(() => {
+    const all =
+      phase === "ready" ? [...rows.slash_command.values()].map((row) => row.value) : entityType?.slashCommands;
+    return (all ?? []).filter((command) => hasRole(me, command.role));
+  }, [phase, rows.slash_command, entityType, me]);
+
+  const title = titleOf(rows);
+  const lastReply = timeline.entries.findLast(
+    ({ side, row }) => side === "agent" && row.value.status !== "streaming",
+  )?.row;
+  const started = phase !== "new" || outgoing.length > 0;
+  useLayoutEffect(() => props.onTitle?.(title), [title]);
+  useLayoutEffect(() => lastReply && props.onReply?.(lastReply.value.createdAt), [lastReply]);
+  useLayoutEffect(() => {
+    if (props.isNew && started) props.onStarted?.();
+  }, [props.isNew, started]);
+
+  const send = useStable((payload: ComposerInput): void => {
+    conversation.send(payload, busy ? "queued" : "immediate");
+    scroller.current?.showLatest();
+  });
+  const opener = useStable((target: string) => props.opener?.(target));
+  const host = useMemo<WidgetHost>(() => {
+    // The control that had the focus is gone once its question closes. On a touch screen this would raise the keyboard.
+    const refocus = (): void => void (matchMedia("(pointer: coarse)").matches || composer.current?.focus());
+    return {
+      client,
+      me,
+      address,
+      send: (source) => send({ source }),
+      navigate: (target) => opener(target)?.(),
+      canNavigate: (target) => opener(target) !== undefined,
+      prefill(text) {
+        composer.current?.setText(text);
+        composer.current?.focus();
+      },
+      async submit(key, submission) {
+        await conversation.answer(key, submission);
+        scroller.current?.showLatest();
+        refocus();
+      },
+      cancel: (key) => conversation.cancelQuestion(key).then(refocus),
+    };
+  }, [conversation, me]);
+
+  const history = (): ComposerInput[] =>
+    timeline.entries
+      .flatMap((entry) =>
+        entry.side === "person" && entry.row.value.type === "composer_input" ? [entry.row.value.payload] : [],
+      )
+      .slice(-RECALLED_MESSAGES) as ComposerInput[];
+
+  const isEmpty = timeline.entries.length + timeline.waiting.length + outgoing.length === 0 && !busy && !state.older;
+  const gone = phase === "missing";
+  return (
+    <WidgetContext.Provider value={host}>
+      <div class="chat">
+        <ConnectionBanner live={client.live} />
+        {phase === "failed" ? (
+          <EmptyState title="This conversation didn’t load" description={error}>
+            <Button onClick={conversation.sync}>Try again</Button>
+          </EmptyState>
+        ) : gone && isEmpty ? (
+          <EmptyState title="This conversation isn’t here" description="It was deleted, or the link is wrong.">
+            {props.missingExtra}
+          </EmptyState>
+        ) : phase === "loading" ? (
+          <p class="chat-loading" role="status">
+            {slowToLoad && "Loading…"}
+          </p>
+        ) : isEmpty ? (
+          <Welcome description={entityType?.description} commands={commands} />
+        ) : (
+          <Timeline
+            handle={scroller}
+            conversation={conversation}
+            state={state}
+            timeline={timeline}
+            outgoing={outgoing}
+            busy={busy}
+          />
+        )}
+        {!gone && (
+          <div class="chat-foot">
+            {action.error && <Notice tone="danger">{action.error}</Notice>}
+            <QueueList rows={timeline.queued} onRemove={(key) => action.run(() => conversation.unqueue(key))} />
+            <ComposerBox
+              handle={composer}
+              draftKey={address}
+              commands={commands}
+              history={history}
+              autoFocus={props.autoFocus}
+              onSend={send}
+              onStop={stoppable ? () => action.run(() => conversation.interrupt()) : undefined}
+            />
+          </div>
+        )}
+      </div>
+    </WidgetContext.Provider>
+  );
+}

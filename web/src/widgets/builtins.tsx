@@ -1,0 +1,16 @@
+import { Notice } from "../ui/Notice";
+import { ChoiceWidget } from "./ChoiceWidget";
+import { CodeBlock } from "./CodeBlock";
+import { FollowupsWidget } from "./FollowupsWidget";
+import { FormWidget } from "./form/FormWidget";
+import { Markdown, PlainText } from "./markdown/Markdown";
+import { registerWidget } from "./registry";
+
+registerWidget("text", ({ segment, streaming }) =>
+  segment.plain ? <PlainText text={segment.text} /> : <Markdown text={segment.text} streaming={streaming} />,
+);
+registerWidget("code", ({ segment }) => <CodeBlock text={segment.text} language={segment.language} />);
+registerWidget("note", ({ segment }) => <Notice>{segment.text}</Notice>);
+registerWidget("choice", ChoiceWidget);
+registerWidget("followups", FollowupsWidget);
+registerWidget("form", FormWidget);
