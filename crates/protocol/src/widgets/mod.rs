@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use ts_rs::TS;
 
+pub(crate) use self::check::{KIND_NAME_RULE, is_kind_name};
+pub(crate) use self::field_check::is_mime_type;
 pub use self::form::{Bound, Field, FieldType, Form};
 pub use self::pieces::apply_pieces;
 pub use self::text::escape_markdown;

@@ -1,3 +1,7 @@
 //! The protocol crate, through its public interface.
 
+mod markers;
+mod markers_forms;
+mod markers_properties;
 mod typescript;
+mod widgets;
