@@ -32,12 +32,12 @@ export default defineConfig({
   },
   test: {
     projects: [
-      { extends: true, test: { name: "unit", include: ["tests/unit/**/*.test.ts", "src/**/*.test.ts"] } },
+      { extends: true, test: { name: "unit", include: ["tests/unit/**/*.test.ts", "tests/composer/*.test.ts", "src/**/*.test.ts"] } },
       {
         extends: true,
         test: {
           name: "browser",
-          include: ["tests/browser/**/*.test.ts"],
+          include: ["tests/browser/**/*.test.ts", "tests/composer/*.browser.ts"],
           fileParallelism: false,
           testTimeout: 90_000,
           hookTimeout: 60_000,

@@ -40,7 +40,8 @@ export class Suggester {
     this.#popover = new Popover(
       view.dom,
       (index) => this.#pick(index),
-      (index) => this.#steer(index),
+      // A pointer that strays over an argument's values must not take Enter away from sending.
+      (index) => this.#active === NONE || this.#steer(index),
     );
     const page = view.dom.ownerDocument.defaultView!;
     const place = (): void => this.#place();
