@@ -28,11 +28,11 @@ function startTiming() {
   addEventListener("keydown", ({ timeStamp }) => {
     window.painted = new Promise((done) => {
       let handled;
-      addEventListener("input", () => (handled = performance.now()), { once: true });
       // Observers run in order, so this one sees the edit after the editor has.
       const edited = new MutationObserver(() => {
         edited.disconnect();
         queueMicrotask(() => (handled = performance.now()));
+        addEventListener("input", () => (handled = performance.now()), { once: true });
         requestAnimationFrame(() => {
           const begun = performance.now();
           const { port1, port2 } = new MessageChannel();

@@ -11,6 +11,7 @@ import type { ComposerOptions } from "./types.ts";
 /** The up arrow wraps round to the end of a list only if it is cheap to draw all of it. */
 const LONGEST_WRAP = 200;
 const PAGE_STEP = 6;
+const NEAR_EDGE_PX = 80;
 const NONE = -1;
 
 /** The app's latest answer for a token, and the request for the next. */
@@ -172,11 +173,11 @@ export class Suggester {
     const view = this.#view;
     const token = this.#items.length > 0 ? this.#menu!.target.from : this.#call!.position;
     const start = view.coordsAtPos(token, 1);
-    const cursor = view.coordsAtPos(view.state.selection.head, -1);
     const box = view.dom.getBoundingClientRect();
-    // A command that has scrolled out of the editor is stood in for by the editor's edge.
-    const top = Math.min(Math.max(start.top, box.top), box.bottom);
-    this.#popover.place({ left: start.left, top, bottom: Math.max(Math.min(cursor.bottom, box.bottom), top) });
+    // A list keeps close to its token in a tall draft. Otherwise the popover stays clear of the text.
+    const near = (edge: number, line: number): number =>
+      this.#items.length > 0 && Math.abs(edge - line) > NEAR_EDGE_PX ? Math.min(Math.max(line, box.top), box.bottom) : edge;
+    this.#popover.place({ left: start.left, top: near(box.top, start.top), bottom: near(box.bottom, start.bottom) });
   }
 }
 

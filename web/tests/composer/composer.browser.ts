@@ -122,7 +122,7 @@ describe("screen readers", () => {
       const active = nodes.find((node) => node.backendDOMNodeId === found.activedescendant?.[0].backendDOMNodeId && node.role.value === "option");
       return { ...found, active: active?.name.value };
     };
-    expect(await combobox()).toMatchObject({ expanded: false, focused: true, autocomplete: "list", hasPopup: "listbox" });
+    expect(await combobox()).toMatchObject({ expanded: false, focused: true, editable: "richtext", hasPopup: "listbox" });
     await ui.type("/rem");
     await ui.press("ArrowDown");
     expect(await combobox()).toMatchObject({ expanded: true, focused: true, active: "/reminders Show and cancel reminders" });
@@ -138,7 +138,7 @@ describe("screen readers", () => {
     await setCommands([...COMMANDS, ...manyCommands(20)]);
     for (const text of ["", "/", "brew ", "green ", "@", "main "]) {
       await ui.type(text);
-      const { violations } = await ui.page.evaluate(() => axe.run({ preload: false }));
+      const { violations } = await ui.page.evaluate(() => window.axe.run({ preload: false }));
       expect(violations.map(({ id, nodes }) => [text, id, nodes[0].html])).toEqual([]);
     }
   });
@@ -180,6 +180,16 @@ describe("an input method", () => {
     }
     await ime.commit("helper");
     expect(await ui.text()).toBe("/help /helper");
+  });
+
+  test("leaves nothing behind when the app sends in mid-word", async () => {
+    const ime = await startIme();
+    await ui.type("hot ");
+    await ime.compose("tea");
+    await ui.page.evaluate(() => app.composer.submit());
+    await ime.compose("n");
+    await ime.commit("next");
+    expect([await ui.sources(), await ui.text()]).toEqual([["hot tea"], "next"]);
   });
 
   test("can be left by a tap on a suggestion", async () => {
