@@ -18,7 +18,7 @@ const SCENARIOS = [
   { name: "5,000 commands", commands: many, keys: SEARCH },
   { name: "100 KB, 1,900 lines", draft: fill(`${SENTENCE}\n`), keys: PROSE },
   { name: "100 KB, one line", draft: fill(SENTENCE), keys: PROSE },
-  { name: "100 KB, 8,000 lines of code", draft: fill("```\nlet a = b / c;\n  go(`x`);\n}\n\nreturn tea.pour(a, b, c);\nreturn kettle.boil();\n```\n"), keys: PROSE },
+  { name: "100 KB, 9,400 lines of code", draft: fill("```\nlet a = b / c;\n  go(`x`);\n}\n\nreturn tea.pour(a, b, c);\nreturn kettle.boil();\n```\n"), keys: PROSE },
   { name: "100 KB, a command on each line", draft: fill(`/help ${SENTENCE}\n`), keys: PROSE },
   { name: "100 KB and 5,000 commands", commands: many, draft: fill(`${SENTENCE}\n`), keys: SEARCH },
 ];

@@ -10,7 +10,7 @@ import { COMMANDS } from "./commands.js";
 
 const TEXTS = [
   ..."/ /re /help /Brew /pr-review /a--b /etc/hosts @ @ma tea cups=2 , . ' \" ` ``` ~~~ 🍵 👩‍👩‍👧 お茶 e\u0301".split(" "),
-  ...[" ", " ", " /help ", " /", " @", "\n", "\r\n", "\r", "\t", "\u00a0", "\u2028", "\ufeff", "\ud83c", "\udf75"],
+  " ", " ", " /help ", " /", " @", "\n", "\r\n", "\r", "\t", "\u00a0", "\u2028", "\ufeff", "\ud83c", "\udf75",
 ];
 
 const REFERENCES = [

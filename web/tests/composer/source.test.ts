@@ -66,7 +66,7 @@ test("whatever the editor emits is valid, and comes back the same as a draft", (
   for (let seed = 1; seed <= 100; seed++) {
     for (const payload of randomPayloads(seed, 80)) {
       expect(faults(payload), `seed ${seed}: ${JSON.stringify(payload)}`).toEqual([]);
-      expect(JSON.stringify(serialize(deserialize(payload))), `seed ${seed}`).toBe(JSON.stringify(payload));
+      expect(serialize(deserialize(payload)), `seed ${seed}`).toEqual(payload);
       for (const { kind, picked } of payload.nodes) seen.add(picked ? "picked" : kind);
       if (payload.source.includes("\ufffd")) seen.add("repaired");
     }
