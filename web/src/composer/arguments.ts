@@ -17,61 +17,79 @@ interface Word extends Span {
   value: number;
 }
 
-const CLOSING_QUOTES: Record<string, string> = { '"': '"', "'": "'", "“": "”", "„": "“", "‘": "’", "«": "»" };
+/** Phones swap quotes for their curly kin, so any of a family closes any other. */
+const QUOTES = ['"“”„', "'‘’", "«»"];
 
-/** Secrets and uploads are asked for in a form, so they take no place among the typed words. */
-export function isTyped({ type }: Argument): boolean {
-  return type !== "secret" && type !== "file" && type !== "image";
+function quoteFamily(character: string): string | undefined {
+  return character ? QUOTES.find((family) => family.includes(character)) : undefined;
+}
+
+function isUpload({ type }: Argument): boolean {
+  return type === "file" || type === "image";
+}
+
+function isMoment(argument: Argument | undefined): boolean {
+  return argument?.type === "date" || argument?.type === "time" || argument?.type === "datetime";
+}
+
+/** Secrets and uploads are asked for in a form. */
+export function isTyped(argument: Argument): boolean {
+  return argument.type !== "secret" && !isUpload(argument);
 }
 
 /** `text` runs from the end of a command's name to the next command. The span is the value's. */
 export function argumentAt(declared: readonly Argument[], text: string, cursor: number): ArgumentAtCursor {
   const words = split(declared, text);
-  const open = declared.filter((argument) => isTyped(argument) && !words.some((word) => word.named === argument));
-  let restStart: number | undefined;
+  const open = declared.filter((argument) => !isUpload(argument) && !words.some((word) => word.named === argument));
+  /** A value of several words that is still going on. */
+  let phrase: { argument: Argument; start: number } | undefined;
   for (const word of words) {
     if (word.start > cursor) break;
-    const quoted = text.charAt(word.value) in CLOSING_QUOTES;
-    const continues = !word.named && open[0]?.rest && (restStart !== undefined || !quoted);
-    if (continues) restStart ??= word.start;
-    if (cursor <= word.end) {
-      const start = continues ? restStart! : word.value;
-      const prefix = text.slice(start + (quoted && !continues ? 1 : 0), cursor);
-      return { argument: word.named ?? open[0], start, end: word.end, prefix };
-    }
-    if (!word.named && !continues) open.shift();
+    if (word.named) phrase = undefined;
+    const argument = word.named ?? phrase?.argument ?? open.shift();
+    const quoted = !phrase && quoteFamily(text.charAt(word.value)) !== undefined;
+    const start = phrase?.start ?? word.value;
+    if (cursor <= word.end) return { argument, start, end: word.end, prefix: text.slice(start + Number(quoted), cursor) };
+    const goesOn = argument && takesMore(argument, text.slice(start, word.end), quoted, open[0]);
+    phrase = goesOn ? { argument, start } : undefined;
   }
-  const start = restStart ?? cursor;
-  return { argument: open[0], start, end: cursor, prefix: text.slice(start, cursor) };
+  const start = phrase?.start ?? cursor;
+  return { argument: phrase?.argument ?? open[0], start, end: cursor, prefix: text.slice(start, cursor) };
+}
+
+/** Whether the next word is likely to belong to this value too. */
+function takesMore(argument: Argument, value: string, quoted: boolean, next: Argument | undefined): boolean {
+  if (argument.rest) return !(quoted && isMoment(next));
+  if (quoted) return false;
+  if (isMoment(argument)) return !next;
+  const begun = `${value.toLowerCase()} `;
+  return argument.options?.some(({ label }) => label.toLowerCase().startsWith(begun)) ?? false;
 }
 
 function split(declared: readonly Argument[], text: string): Word[] {
+  const fold = (name: string): string => name.toLowerCase().replaceAll("_", "-");
   const words: Word[] = [];
   const bare = /\S+/g;
   for (let match = bare.exec(text); match; match = bare.exec(text)) {
-    const equals = match[0].indexOf("=");
-    const name = equals > 0 ? match[0].slice(0, equals).toLowerCase() : undefined;
-    const named = name ? declared.find((argument) => argument.name.toLowerCase() === name) : undefined;
-    const value = match.index + (named ? equals + 1 : 0);
-    const quote = CLOSING_QUOTES[text.charAt(value)];
-    if (quote) bare.lastIndex = quotedEnd(text, value, quote);
+    const [lead = "", name] = /^(?:--)?([^=]+)=/.exec(match[0]) ?? [];
+    const named = name ? declared.find((argument) => fold(argument.name) === fold(name)) : undefined;
+    const value = match.index + (named ? lead.length : 0);
+    const family = quoteFamily(text.charAt(value));
+    if (family) {
+      // A quote closes only at the end of a word, so an apostrophe does not. One still open runs to the end.
+      const closing = new RegExp(`(?<!\\\\)[${family}][.,;:!?]?(?=\\s|$)`, "g");
+      closing.lastIndex = value + 1;
+      bare.lastIndex = closing.test(text) ? closing.lastIndex : text.length;
+    }
     words.push({ start: match.index, end: bare.lastIndex, named, value });
   }
   return words;
 }
 
-/** A quote closes only at the end of a word, so an apostrophe does not. One still open runs to the end. */
-function quotedEnd(text: string, opening: number, quote: string): number {
-  for (let index = text.indexOf(quote, opening + 1); index >= 0; index = text.indexOf(quote, index + 1)) {
-    if (!/[\p{L}\p{N}]/u.test(text.charAt(index + 1))) return index + 1;
-  }
-  return text.length;
-}
-
 /** A value as it must be typed to be read as one argument. */
 export function quoteValue(value: string): string {
-  if (/^[^\s"'“„‘«/=][^\s=]*$/.test(value)) return value;
-  return value.includes('"') ? `'${value}'` : `"${value}"`;
+  const plain = /^[^\s/=][^\s=]*$/.test(value) && !quoteFamily(value.charAt(0));
+  return plain ? value : `"${value.replaceAll('"', '\\"')}"`;
 }
 
 /** `<name>` if it is required, `[name]` if not. */

@@ -17,8 +17,8 @@ test.each([
 });
 
 const declared = [
-  { name: "to", type: "text" },
-  { name: "key", type: "secret" },
+  { name: "to", type: "select", options: [{ value: "bo", label: "Bo van Dam" }] },
+  { name: "the_key", type: "file" },
   { name: "count", type: "number" },
   { name: "note", type: "text", rest: true },
   { name: "when", type: "datetime" },
@@ -37,11 +37,14 @@ test.each([
   [" to=ann |", "count", ""],
   [" 2| to=ann", "count", "2"],
   [" a=b|", "to", "a=b"],
-  [" key=|", "key", ""],
+  [" --the-key=|", "the_key", ""],
+  [" bo v|", "to", "bo v"],
+  [" bo van dam |", "count", ""],
   [" ann 2 call my m|", "note", "call my m"],
   [' ann 2 "call mum" |', "when", ""],
   [" ann 2 call mum when=to|", "when", "to"],
-  [' ann 2 "call" today |', undefined, ""],
+  [' ann 2 "call" today 9|', "when", "today 9"],
+  [' ann 2 "call" "today" |', undefined, ""],
 ])("in %j the cursor is in %s", (marked, name, prefix) => {
   const found = argumentAt(declared, marked.replace("|", ""), marked.indexOf("|"));
   expect([found.argument?.name, found.prefix]).toEqual([name, prefix]);
