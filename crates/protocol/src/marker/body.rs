@@ -101,7 +101,9 @@ impl Body {
                     }
                 } else if tag.closes {
                     // In JSON, a closer that follows anything else is in a string.
-                    if self.shape != Shape::Json || matches!(before, b'\n' | b'}' | b'`' | b'~') {
+                    let in_string = self.shape == Shape::Json && !matches!(before, b'\n' | b'}' | b'`' | b'~');
+                    let in_code = bytes[at - 1] == b'`' && input.byte(tag.end)? == Some(b'`');
+                    if !in_string && !in_code {
                         return Ok(Some(self.marker(input, at, tag.end)));
                     }
                 } else if Self::open(input, at, &tag, registry)?.is_some() {

@@ -36,17 +36,19 @@ pub(super) fn read_form(text: &str, header_id: Option<Cow<'_, str>>, limits: &Li
         }
     }
     form.id = form.id.or(header_id.map(Into::into));
-    form.fields = match fields? {
-        Json::Array(list) if list.len() <= limits.form_fields => {
-            list.iter().map(|field| read_field(field, None, limits)).collect::<Option<_>>()?
-        }
-        Json::Object(named) if named.len() <= limits.form_fields => {
-            named.iter().map(|(name, field)| read_field(field, name.as_str(), limits)).collect::<Option<_>>()?
-        }
+    let fields: Vec<_> = match fields? {
+        Json::Array(list) => list.iter().map(|field| (None, field)).collect(),
+        Json::Object(named) => named.iter().map(|(name, field)| (name.as_str(), field)).collect(),
         _ => return None,
     };
-    for field in &mut form.fields {
+    if fields.len() > limits.form_fields {
+        return None;
+    }
+    form.fields.reserve_exact(fields.len());
+    for (name, json) in fields {
+        let mut field = read_field(json, name, limits)?;
         field.required |= required.iter().any(|name| name.as_str() == Some(&field.name));
+        form.fields.push(field);
     }
     Some(form)
 }

@@ -130,6 +130,7 @@ fn words_in_brackets_are_prose() {
         "> [CHOICE:x]\n> a=A\n> [/CHOICE]",
         "[CHOICE:x]\na=A\n\nThat is all I have.\n[/CHOICE]",
         "[TASK:1]One line\nand another[/TASK]",
+        "[TASK:1] opens one, and `[/TASK]` closes it.",
     ] {
         assert_prose(text);
     }
