@@ -48,6 +48,7 @@ pub enum Operation {
 /// A row of any collection.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(tag = "type", content = "value", rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "rows are read one at a time and matched on")]
 pub enum Row {
     /// In `inbox`.
     Inbox(InboxRow),

@@ -1,1 +1,57 @@
 //! Antiphon's entities, inbox, wakes, schedules and questions.
+//!
+//! ```text
+//! surface → inbox (synced, then acknowledged) → wake → handler → effects (one commit) → event log → every surface
+//! ```
+//!
+//! An author describes an entity type with [`Agent`], and its handlers act through [`Ctx`]. A surface calls
+//! [`Runtime`], always on behalf of a principal. Nothing that matters lives only in memory, and an idle entity costs
+//! no task.
+
+mod address;
+mod agent;
+mod clock;
+mod collections;
+mod commands;
+mod credentials;
+mod entities;
+mod error;
+mod inbox;
+mod interactions;
+mod live;
+mod offset;
+mod people;
+mod records;
+mod runtime;
+mod schedules;
+mod timers;
+mod views;
+mod wake;
+
+pub use crate::address::Address;
+pub use crate::agent::{Agent, Failure, Outcome, pointer};
+pub use crate::clock::{Clock, ManualClock, SystemClock};
+pub use crate::commands::Command;
+pub use crate::credentials::{Credential, CredentialKind};
+pub use crate::error::{Error, ErrorKind};
+pub use crate::live::{Batch, Feed, Follower};
+pub use crate::offset::{Offset, Start};
+pub use crate::people::OWNER;
+pub use crate::runtime::{Builder, Runtime};
+pub use crate::schedules::Timer;
+pub use crate::views::{Page, Timeline};
+pub use crate::wake::{
+    Ctx, Ended, Fired, InboxMessage, Observation, OutcomeUnknown, Question, Reply, ReplyStream, Wake,
+};
+
+/// The types of the inbox messages that the runtime itself sends. No caller may send one.
+pub mod system_messages {
+    /// A question got its answer. The payload is an [`Answer`](antiphon_protocol::answer::Answer).
+    pub const ANSWER: &str = antiphon_protocol::answer::MESSAGE_TYPE;
+    /// A question's deadline passed. The payload is `{interaction}`.
+    pub const EXPIRED: &str = "interaction_expired";
+    /// The person dismissed a question. The payload is `{interaction}`.
+    pub const CANCELLED: &str = "interaction_cancelled";
+    /// A send, spawn or observe could not be delivered. The payload is `{to, code, message}`.
+    pub const REFUSED: &str = "send_refused";
+}

@@ -1,0 +1,180 @@
+//! Stored questions. Every way of closing one checks the row's version, so exactly one of them wins.
+
+use antiphon_protocol::answer::{self, Answer, AnswerContext, Submission};
+use antiphon_protocol::api::{Accepted, Located, QuestionList};
+use antiphon_protocol::people::{Principal, Role};
+use antiphon_protocol::rows::{Audience, InteractionRow, InteractionStatus};
+use antiphon_protocol::widgets::Segment;
+use antiphon_store::{Check, Commit, EntityId, Put, Queue, Row, Write};
+use serde_json::{Value, json};
+
+use crate::collections::{INTERACTIONS, decode, put};
+use crate::error::retry_races;
+use crate::inbox::inbox_put;
+use crate::live::topic_tag;
+use crate::{Address, Error, ErrorKind, Runtime, system_messages};
+
+const TOPIC: &str = "questions";
+const LISTED_QUESTIONS: usize = 200;
+
+/// The row as a write. While it is open, it can be found by who may answer it and by its deadline.
+pub(crate) fn interaction_put(key: &str, row: &InteractionRow) -> Result<Put, Error> {
+    let write = put(INTERACTIONS, key, row)?;
+    if row.status != InteractionStatus::Open {
+        return Ok(write);
+    }
+    let people = row.audience.people.iter().map(|id| topic_tag(TOPIC, Some(id)));
+    let tags = people.chain(row.audience.role.map(|_| topic_tag(TOPIC, None))).collect();
+    Ok(Put { tags, due: row.expires_at, ..write })
+}
+
+/// Guests are other sites' customers, so they answer only what is asked of them by name.
+fn admits(audience: &Audience, who: &Principal) -> bool {
+    let by_role = who.role > Role::Guest && audience.role.is_some_and(|role| who.role >= role);
+    audience.except.as_ref() != Some(&who.id) && (by_role || audience.people.contains(&who.id))
+}
+
+/// An open question, as it was read.
+pub(crate) struct OpenQuestion {
+    pub(crate) entity: EntityId,
+    pub(crate) key: String,
+    pub(crate) version: u64,
+    pub(crate) row: InteractionRow,
+}
+
+impl OpenQuestion {
+    pub(crate) fn read(entity: EntityId, stored: &Row) -> Result<Self, Error> {
+        Ok(Self { entity, key: stored.key.clone(), version: stored.version, row: decode(stored)? })
+    }
+
+    /// The check and the write that give it a final status.
+    pub(crate) fn close(mut self, status: InteractionStatus) -> Result<(Check, Write), Error> {
+        self.row.status = status;
+        let write = Write::Put(interaction_put(&self.key, &self.row)?);
+        Ok((Check::Row(INTERACTIONS, self.key, Some(self.version)), write))
+    }
+}
+
+impl Runtime {
+    /// Answers a question. The first valid answer wins, and becomes an inbox message.
+    pub async fn answer(
+        &self,
+        who: &Principal,
+        address: &Address,
+        key: &str,
+        submission: Submission,
+    ) -> Result<Accepted, Error> {
+        retry_races!(self.try_answer(who, address, key, submission.clone()).await)
+    }
+
+    async fn try_answer(
+        &self,
+        who: &Principal,
+        address: &Address,
+        key: &str,
+        submission: Submission,
+    ) -> Result<Accepted, Error> {
+        let mut question = self.open_question(who, address, key).await?;
+        let context = AnswerContext { now: self.now_for(who), files: Default::default() };
+        let checked = answer::check(&question.row.block, submission, &context)
+            .map_err(|problems| Error::invalid("invalid_answer", problems))?;
+        if let Some((field, _)) = checked.secrets.first() {
+            return Err(Error::invalid_at(format!("/values/{field}"), "This server cannot store secrets."));
+        }
+        let (id, scope) = match &question.row.block {
+            Segment::Choice(choice) => (choice.id.clone(), choice.scope.clone()),
+            Segment::Form(form) => (form.id.clone(), None),
+            _ => (None, None),
+        };
+        let answer = Answer {
+            interaction: key.to_owned(),
+            id,
+            scope,
+            value: checked.value,
+            values: checked.values,
+            by: who.into(),
+            time_zone: context.now.time_zone().iana_name().unwrap_or("UTC").to_owned(),
+            receipt: checked.receipt,
+        };
+        let payload = serde_json::to_value(&answer)?;
+        question.row.answer = Some(answer);
+        let (accepted, commit) = self.plan_closing(question, InteractionStatus::Answered, &who.id, payload)?;
+        self.commit(commit).await.map(|()| accepted)
+    }
+
+    /// Dismisses a question without answering it. The handler is told.
+    pub async fn dismiss(&self, who: &Principal, address: &Address, key: &str) -> Result<Accepted, Error> {
+        retry_races!({
+            let question = self.open_question(who, address, key).await?;
+            let payload = json!({ "interaction": key });
+            let (accepted, commit) = self.plan_closing(question, InteractionStatus::Cancelled, &who.id, payload)?;
+            self.commit(commit).await.map(|()| accepted)
+        })
+    }
+
+    /// The open questions that the caller may answer, in any conversation.
+    pub async fn questions(&self, who: &Principal) -> Result<QuestionList, Error> {
+        let mut questions: Vec<Located<InteractionRow>> = Vec::new();
+        // Those asked of a role are filtered here, so they are all read.
+        for (person, limit) in [(Some(who.id.as_str()), LISTED_QUESTIONS), (None, usize::MAX)] {
+            for (entity, row) in self.store().tagged(&topic_tag(TOPIC, person), limit).await? {
+                let value: InteractionRow = decode(&row)?;
+                let listed_by_name = person.is_none() && value.audience.people.contains(&who.id);
+                if admits(&value.audience, who) && !listed_by_name {
+                    questions.push(Located { entity: entity.address(), key: row.key, value });
+                }
+            }
+        }
+        questions.sort_by_key(|question| std::cmp::Reverse(question.value.created_at));
+        questions.truncate(LISTED_QUESTIONS);
+        Ok(QuestionList { questions })
+    }
+
+    pub(crate) async fn expire(&self, entity: EntityId, stored: &Row) -> Result<(), Error> {
+        let question = OpenQuestion::read(entity, stored)?;
+        let (asker, payload) = (question.row.asked_by.id.clone(), json!({ "interaction": question.key }));
+        self.commit(self.plan_closing(question, InteractionStatus::Expired, &asker, payload)?.1).await
+    }
+
+    /// The question, if the caller may answer it now. They need not be able to read its conversation.
+    pub(crate) async fn open_question(
+        &self,
+        who: &Principal,
+        address: &Address,
+        key: &str,
+    ) -> Result<OpenQuestion, Error> {
+        let missing = || Error::not_found("such question");
+        let entity = self.locate(address).await?.ok_or_else(missing)?.entity.id;
+        let question = OpenQuestion::read(entity, &self.row(entity, INTERACTIONS, key).await?.ok_or_else(missing)?)?;
+        if !admits(&question.row.audience, who) {
+            return Err(Error::forbidden("This question is for someone else."));
+        }
+        let overdue = question.row.expires_at.is_some_and(|deadline| deadline <= self.millis());
+        let closed = match question.row.status {
+            InteractionStatus::Open if !overdue => return Ok(question),
+            InteractionStatus::Open | InteractionStatus::Expired => "This question has expired.",
+            InteractionStatus::Answered => "This question has already been answered.",
+            InteractionStatus::Cancelled => "This question was cancelled.",
+        };
+        Err(Error::new(ErrorKind::Conflict, "not_open", closed))
+    }
+
+    /// The commit that closes a question and tells its handler, acting as `from`.
+    pub(crate) fn plan_closing(
+        &self,
+        question: OpenQuestion,
+        status: InteractionStatus,
+        from: &str,
+        payload: Value,
+    ) -> Result<(Accepted, Commit), Error> {
+        let kind = match status {
+            InteractionStatus::Expired => system_messages::EXPIRED,
+            InteractionStatus::Cancelled => system_messages::CANCELLED,
+            InteractionStatus::Open | InteractionStatus::Answered => system_messages::ANSWER,
+        };
+        let (key, base) = (self.new_key(), self.commit_to(question.entity));
+        let (check, closed) = question.close(status)?;
+        let writes = vec![closed, Write::Put(inbox_put(&key, &self.inbox_row(kind, payload, from))?)];
+        Ok((Accepted { key }, Commit { checks: vec![check], writes, queue: Queue::Claim, ..base }))
+    }
+}

@@ -1,0 +1,215 @@
+//! Starts the runtime, and passes on what the store announces.
+
+use std::sync::Arc;
+
+use antiphon_protocol::Millis;
+use antiphon_protocol::limits::Limits;
+use antiphon_protocol::marker::Registry;
+use antiphon_protocol::people::Principal;
+use antiphon_store::{Check, Collection, Commit, EntityId, Notice, Query, Row, Store, Target, Write};
+use jiff::Timestamp;
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+
+use crate::credentials::CREDENTIALS;
+use crate::entities::Known;
+use crate::live::Hub;
+use crate::people::PEOPLE;
+use crate::records::{ReadCache, Space, digest, random_hex};
+use crate::timers::Alarm;
+use crate::wake::Running;
+use crate::{Address, Agent, Clock, Credential, Error, SystemClock, timers, wake};
+
+const INSTALLATION: Space<String> = Space::new("installation");
+
+/// Sets up a [`Runtime`].
+pub struct Builder {
+    agents: Vec<Agent>,
+    clock: Arc<dyn Clock>,
+    limits: Limits,
+    owner_token: Option<String>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self { agents: Vec::new(), clock: Arc::new(SystemClock), limits: Limits::default(), owner_token: None }
+    }
+}
+
+impl Builder {
+    /// Adds an entity type. The first is the default for new conversations.
+    pub fn agent(mut self, agent: Agent) -> Self {
+        self.agents.push(agent);
+        self
+    }
+
+    /// Replaces the machine's clock.
+    pub fn clock(mut self, clock: impl Clock) -> Self {
+        self.clock = Arc::new(clock);
+        self
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Accepts this token as the owner's. It is never stored.
+    pub fn owner_token(mut self, token: impl Into<String>) -> Self {
+        self.owner_token = Some(token.into());
+        self
+    }
+
+    /// Starts on this store: work that a crash cut off runs again, and timers begin to fire.
+    pub async fn start(self, store: impl Store) -> Result<Runtime, Error> {
+        let mut agents: Vec<Arc<Agent>> = Vec::new();
+        for agent in self.agents {
+            if agents.iter().any(|earlier| earlier.name == agent.name) {
+                return Err(Error::invalid_at("", format!("Two agents are named {:?}.", agent.name)));
+            }
+            agents.push(Arc::new(agent.checked(&self.limits)?));
+        }
+        let runtime = Runtime(Arc::new(Inner {
+            installation: installation_id(&store).await?,
+            store: Box::new(store),
+            agents,
+            clock: self.clock,
+            markers: Arc::new(Registry::new(&self.limits)),
+            limits: self.limits,
+            owner_token_hash: self.owner_token.as_deref().map(digest),
+            tasks: Handle::current(),
+            hub: Hub::default(),
+            running: Running::default(),
+            alarm: Arc::default(),
+            entities: ReadCache::new(),
+            people: ReadCache::new(),
+            credentials: ReadCache::new(),
+            access_changes: watch::Sender::new(()),
+        }));
+        let weak = Arc::downgrade(&runtime.0);
+        runtime.store().listen(Box::new(move |notice| {
+            if let Some(inner) = weak.upgrade() {
+                Runtime(inner).hear(notice);
+            }
+        }));
+        runtime.ensure_owner().await?;
+        runtime.store().take_over().await?;
+        timers::start(&runtime);
+        Ok(runtime)
+    }
+}
+
+async fn installation_id(store: &dyn Store) -> Result<String, Error> {
+    const KEY: &str = "id";
+    crate::error::retry_races!(match INSTALLATION.get(store, KEY).await? {
+        Some(stored) => Ok(stored.value),
+        None => {
+            let id = random_hex::<8>();
+            let (checks, writes) =
+                (vec![INSTALLATION.check(KEY, None)], vec![Write::PutRecord(INSTALLATION.put(KEY, &id)?)]);
+            store.commit(Commit { checks, writes, ..Commit::default() }).await.map(|()| id).map_err(Error::from)
+        }
+    })
+}
+
+/// Hosts entities on a store. Clones are cheap and share everything.
+#[derive(Clone)]
+pub struct Runtime(pub(crate) Arc<Inner>);
+
+pub(crate) struct Inner {
+    store: Box<dyn Store>,
+    installation: String,
+    limits: Limits,
+    pub(crate) agents: Vec<Arc<Agent>>,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) markers: Arc<Registry>,
+    pub(crate) owner_token_hash: Option<String>,
+    pub(crate) tasks: Handle,
+    pub(crate) hub: Hub,
+    pub(crate) running: Running,
+    pub(crate) alarm: Arc<Alarm>,
+    pub(crate) entities: ReadCache<Address, Known>,
+    pub(crate) people: ReadCache<String, Principal>,
+    pub(crate) credentials: ReadCache<String, Credential>,
+    pub(crate) access_changes: watch::Sender<()>,
+}
+
+impl Runtime {
+    /// Begins setting one up.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// The limits in force.
+    pub fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    /// A random id that stays with the stored data. It is not a secret.
+    pub fn installation(&self) -> &str {
+        &self.0.installation
+    }
+
+    /// The time now.
+    pub fn now(&self) -> Timestamp {
+        self.0.clock.now()
+    }
+
+    pub(crate) fn millis(&self) -> Millis {
+        self.now().as_millisecond()
+    }
+
+    pub(crate) fn store(&self) -> &dyn Store {
+        &*self.0.store
+    }
+
+    /// An empty commit to this entity, at the time now.
+    pub(crate) fn commit_to(&self, entity: EntityId) -> Commit {
+        Commit { target: Target::Entity(entity), now: self.millis(), ..Commit::default() }
+    }
+
+    pub(crate) async fn commit(&self, commit: Commit) -> Result<(), Error> {
+        Ok(self.store().commit(commit).await?)
+    }
+
+    pub(crate) async fn commit_records(&self, checks: Vec<Check>, writes: Vec<Write>) -> Result<(), Error> {
+        self.commit(Commit { checks, writes, now: self.millis(), ..Commit::default() }).await
+    }
+
+    pub(crate) async fn find(&self, entity: EntityId, query: Query) -> Result<Vec<Row>, Error> {
+        Ok(self.store().read(entity, vec![query]).await?.found.pop().unwrap_or_default().rows)
+    }
+
+    pub(crate) async fn row(&self, entity: EntityId, collection: Collection, key: &str) -> Result<Option<Row>, Error> {
+        Ok(self.find(entity, Query::Key(collection, key.to_owned())).await?.pop())
+    }
+
+    /// Runs on the store's own thread, so it only hands things over.
+    fn hear(&self, notice: Notice) {
+        let inner = &self.0;
+        match notice {
+            Notice::Appended { entity, after, changes } => inner.hub.appended(entity, after, changes),
+            Notice::Leased(lease) => wake::start(self, lease),
+            Notice::Interrupted(entity, turn) => inner.running.stop(entity, Some(turn)),
+            Notice::Due(moment) => inner.alarm.no_later_than(moment),
+            Notice::Tagged(tag) => inner.hub.tagged(&tag),
+            Notice::Created(entity) => inner.hub.created(&entity),
+            Notice::Erased(entity) => {
+                inner.entities.forget(&Address::of(&entity));
+                inner.running.stop(entity.id, None);
+                inner.hub.erased(&entity);
+            }
+            Notice::Record(space, key) if space == PEOPLE.name => {
+                inner.people.forget(&key);
+                inner.access_changes.send_replace(());
+                inner.hub.changed(Some(&key), "me");
+            }
+            Notice::Record(space, key) if space == CREDENTIALS.name => {
+                inner.credentials.forget(&key);
+                inner.access_changes.send_replace(());
+            }
+            Notice::Record(..) => {}
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The one task that fires whatever is due: schedules and the deadlines of questions.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use antiphon_protocol::Millis;
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use tokio::sync::Notify;
+
+use crate::collections::SCHEDULES;
+use crate::{Error, Runtime};
+
+/// This many are fired together, so that they share a sync.
+const BATCH: usize = 256;
+const AFTER_FAILURE: Millis = 1000;
+const SWEEP_INTERVAL: Millis = 60 * 60 * 1000;
+
+/// When the task next looks at the store.
+#[derive(Default)]
+pub(crate) struct Alarm {
+    next: AtomicI64,
+    moved: Notify,
+}
+
+impl Alarm {
+    pub(crate) fn no_later_than(&self, moment: Millis) {
+        if self.next.fetch_min(moment, Ordering::SeqCst) > moment {
+            self.moved.notify_one();
+        }
+    }
+}
+
+/// The task holds the runtime only while it works, so dropping the runtime closes the store.
+pub(crate) fn start(runtime: &Runtime) {
+    let (weak, alarm, clock) = (Arc::downgrade(&runtime.0), runtime.0.alarm.clone(), runtime.0.clock.clone());
+    runtime.0.tasks.spawn(async move {
+        let mut next_sweep = 0;
+        while let Some(runtime) = weak.upgrade().map(Runtime) {
+            // Cleared before the read, so that a timer written during it is not missed.
+            alarm.next.store(Millis::MAX, Ordering::SeqCst);
+            let next = tick(&runtime, &mut next_sweep).await.unwrap_or_else(|error| {
+                tracing::error!("could not fire timers: {error}");
+                runtime.millis() + AFTER_FAILURE
+            });
+            drop(runtime);
+            alarm.next.fetch_min(next, Ordering::SeqCst);
+            loop {
+                let next = Timestamp::from_millisecond(alarm.next.load(Ordering::SeqCst)).unwrap_or(Timestamp::MIN);
+                tokio::select! {
+                    () = clock.sleep_until(next) => break,
+                    () = alarm.moved.notified() => {}
+                }
+            }
+        }
+    });
+}
+
+/// Fires one batch, and says when to look again.
+async fn tick(runtime: &Runtime, next_sweep: &mut Millis) -> Result<Millis, Error> {
+    let now = runtime.millis();
+    let rows = runtime.store().due(BATCH).await?;
+    let (due, later) = rows.split_at(rows.partition_point(|(_, row)| row.due <= Some(now)));
+    let fired = due.iter().map(|(entity, row)| async move {
+        if row.collection == SCHEDULES {
+            runtime.fire(entity.id, row).await
+        } else {
+            runtime.expire(entity.id, row).await
+        }
+    });
+    let mut failures = join_all(fired).await.into_iter().filter_map(Result::err);
+    if let Some(error) = failures.find(|error| !error.raced() && !error.erased()) {
+        return Err(error);
+    }
+    if now >= *next_sweep {
+        runtime.store().sweep(now).await?;
+        *next_sweep = now + SWEEP_INTERVAL;
+    }
+    let unread = (due.len() == BATCH).then_some(now);
+    Ok(later.first().and_then(|(_, row)| row.due).or(unread).unwrap_or(Millis::MAX).min(*next_sweep))
+}

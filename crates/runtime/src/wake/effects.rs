@@ -1,0 +1,225 @@
+//! Turns a handler's effects into the checks and writes of one commit.
+
+use std::collections::HashMap;
+
+use antiphon_protocol::api::ProfilePatch;
+use antiphon_protocol::composer;
+use antiphon_protocol::people::Role;
+use antiphon_protocol::rows::{InteractionRow, InteractionStatus, ManifestRow, MessageRow, MessageStatus};
+use antiphon_protocol::widgets::{FollowupKind, Segment};
+use antiphon_store::{Check, Put, Write};
+use serde_json::Value;
+
+use super::outbox::Outgoing;
+use super::reply::Terms;
+use super::run::Run;
+use crate::collections::{CONTINUATIONS, INTERACTIONS, MANIFESTS, MESSAGES, SCHEDULES, STATE, decode, put};
+use crate::entities::title_row;
+use crate::inbox::check_nesting;
+use crate::interactions::{OpenQuestion, interaction_put};
+use crate::schedules::schedule_put;
+use crate::{Error, Timer};
+
+/// A question keeps this much of the text before it.
+const PROMPT_CHARS: usize = 2000;
+
+/// Something that a handler has asked for.
+#[derive(Debug)]
+pub(super) enum Effect {
+    Reply(Box<NewReply>),
+    CancelQuestion(String),
+    SetState(String, Option<Value>),
+    Schedule(String, Timer),
+    Unschedule(String),
+    /// An outbox row, with its key.
+    Out(String, Outgoing),
+    SuggestTitle(String),
+    Profile(ProfilePatch),
+    /// An effect that could not be made, which fails the wake.
+    Fault(String),
+}
+
+#[derive(Debug)]
+pub(super) struct NewReply {
+    pub(super) key: String,
+    pub(super) segments: Vec<Segment>,
+    pub(super) terms: Terms,
+    /// Whether the widgets came from markers.
+    pub(super) proposed: bool,
+}
+
+/// A commit in the making.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub(super) checks: Vec<Check>,
+    pub(super) writes: Vec<Write>,
+    /// The streamed replies that it completes.
+    pub(super) completed_streams: Vec<String>,
+    /// The questions that it asks, which a later effect may cancel before they are stored.
+    asked: HashMap<String, InteractionRow>,
+    /// The addresses of the children that it spawns, by id.
+    spawned: HashMap<String, String>,
+}
+
+impl Plan {
+    pub(super) fn of(writes: Vec<Write>) -> Self {
+        Self { writes, ..Self::default() }
+    }
+
+    pub(super) fn put(&mut self, put: Put) {
+        self.writes.push(Write::Put(put));
+    }
+}
+
+impl Run {
+    /// Adds the effects to the plan, or refuses all of them.
+    pub(super) async fn plan_effects(&self, effects: &[Effect], plan: &mut Plan) -> Result<(), Error> {
+        for effect in effects {
+            match effect {
+                Effect::Reply(reply) => {
+                    let row = self.plan_reply(reply, plan).await?;
+                    plan.put(put(MESSAGES, &reply.key, &row)?);
+                }
+                Effect::CancelQuestion(key) => self.plan_cancel(key, plan).await?,
+                Effect::SetState(key, Some(value)) => {
+                    check_nesting(value)?;
+                    plan.put(put(STATE, key, value)?);
+                }
+                Effect::SetState(key, None) => plan.writes.push(Write::Delete(STATE, key.clone())),
+                Effect::Schedule(key, timer) => {
+                    let now = self.runtime().now_for(&self.principal);
+                    plan.put(schedule_put(key, &timer.to_row(&self.principal.id, &now)?)?);
+                }
+                Effect::Unschedule(key) => plan.writes.push(Write::Delete(SCHEDULES, key.clone())),
+                Effect::Out(key, outgoing) => {
+                    if let Outgoing::Spawn { child, .. } = outgoing {
+                        plan.put(put(MANIFESTS, &child.id, &ManifestRow::Child { entity: child.to_string() })?);
+                        plan.spawned.insert(child.id.clone(), child.to_string());
+                    }
+                    plan.put(outgoing.put(key, &self.principal.id)?);
+                }
+                Effect::SuggestTitle(title) if title.trim().is_empty() => {}
+                Effect::SuggestTitle(title) => plan.put(Put { only_if_absent: true, ..title_row(title)? }),
+                Effect::Profile(patch) => {
+                    let (_, check, write) = self.runtime().plan_profile(&self.principal.id, patch).await?;
+                    plan.checks.push(check);
+                    plan.writes.push(write);
+                }
+                Effect::Fault(message) => return Err(Error::invalid_at("", message)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Plans the reply's questions and the removal of its deltas, and gives its row.
+    pub(super) async fn plan_reply(&self, reply: &NewReply, plan: &mut Plan) -> Result<MessageRow, Error> {
+        let mut segments: Vec<Segment> = Vec::with_capacity(reply.segments.len());
+        for segment in &reply.segments {
+            let segment = self.vet(segment.clone(), reply.proposed, plan).await?;
+            if let Some(key) = segment.key() {
+                self.plan_question(key, &segment, &segments, &reply.terms, plan)?;
+            }
+            segments.push(segment);
+        }
+        let created_at = self.streams.plan_completion(&reply.key, plan).unwrap_or_else(|| self.runtime().millis());
+        Ok(MessageRow { segments, created_at, ..self.empty_reply(MessageStatus::Completed) })
+    }
+
+    fn plan_question(
+        &self,
+        key: &str,
+        block: &Segment,
+        before: &[Segment],
+        terms: &Terms,
+        plan: &mut Plan,
+    ) -> Result<(), Error> {
+        let mut audience = terms.audience.clone();
+        let asker = &self.principal.id;
+        if audience.people.is_empty() && audience.role.is_none() {
+            audience.people.push(asker.clone());
+        }
+        audience.except = terms.exclude_asker.then(|| asker.clone());
+        if audience.role.is_none() && audience.people.iter().all(|person| Some(person) == audience.except.as_ref()) {
+            return Err(Error::invalid_at(
+                "",
+                "Nobody could answer a question that is asked only of the person it excludes.",
+            ));
+        }
+        let lead =
+            before.iter().rev().take_while(|segment| matches!(segment, Segment::Text(_) | Segment::Code(_))).count();
+        let lead: Vec<String> = before[before.len() - lead..].iter().map(Segment::plain_text).collect();
+        let prompt: String = lead.join("\n").trim().chars().take(PROMPT_CHARS).collect();
+        let row = InteractionRow {
+            block: block.clone(),
+            prompt: (!prompt.is_empty()).then_some(prompt),
+            status: InteractionStatus::Open,
+            audience,
+            asked_by: self.principal.as_ref().into(),
+            expires_at: terms.deadline.map(|deadline| deadline.as_millisecond()),
+            answer: None,
+            created_at: self.runtime().millis(),
+        };
+        plan.put(interaction_put(key, &row)?);
+        plan.asked.insert(key.to_owned(), row);
+        if !terms.continuation.context.is_null() || terms.continuation.resume.is_some() {
+            check_nesting(&terms.continuation.context)?;
+            plan.put(put(CONTINUATIONS, key, &terms.continuation)?);
+        }
+        Ok(())
+    }
+
+    async fn plan_cancel(&self, key: &str, plan: &mut Plan) -> Result<(), Error> {
+        if let Some(row) = plan.asked.remove(key) {
+            plan.put(interaction_put(key, &InteractionRow { status: InteractionStatus::Cancelled, ..row })?);
+        } else {
+            let entity = self.entity().id;
+            let Some(stored) = self.runtime().row(entity, INTERACTIONS, key).await? else { return Ok(()) };
+            let question = OpenQuestion::read(entity, &stored)?;
+            if question.row.status != InteractionStatus::Open {
+                return Ok(());
+            }
+            let (check, write) = question.close(InteractionStatus::Cancelled)?;
+            plan.checks.push(check);
+            plan.writes.push(write);
+        }
+        plan.writes.push(Write::Delete(CONTINUATIONS, key.to_owned()));
+        Ok(())
+    }
+
+    /// The segment as it may be shown here: a widget that would not work becomes a note.
+    pub(super) async fn vet(&self, mut segment: Segment, proposed: bool, plan: &Plan) -> Result<Segment, Error> {
+        // The parser has checked what it made.
+        if !proposed {
+            segment.check(self.runtime().limits()).map_err(|problem| {
+                Error::invalid_at("", format!("The reply has a widget that is not valid: {problem}"))
+            })?;
+        }
+        match &mut segment {
+            Segment::Config(card) if self.principal.role != Role::Owner => {
+                return Ok(Segment::note(format!("Only the owner can change the settings of {}.", card.plugin_id)));
+            }
+            Segment::Task(task) => {
+                task.entity = self.child_address(&task.thread_id, plan).await?;
+                if task.entity.is_none() {
+                    return Ok(Segment::note(format!("{} (not a task of this conversation)", task.title)));
+                }
+            }
+            Segment::Followups(followups) if proposed => {
+                let sent = followups.options.iter_mut().filter(|option| option.kind == FollowupKind::Reply);
+                for option in sent.filter(|option| !composer::parse_commands(&option.payload).is_empty()) {
+                    option.kind = FollowupKind::Prompt;
+                }
+            }
+            _ => {}
+        }
+        Ok(segment)
+    }
+
+    async fn child_address(&self, id: &str, plan: &Plan) -> Result<Option<String>, Error> {
+        if let Some(address) = plan.spawned.get(id) {
+            return Ok(Some(address.clone()));
+        }
+        let manifest = self.runtime().row(self.entity().id, MANIFESTS, id).await?;
+        Ok(manifest.as_ref().map(decode).transpose()?.map(|ManifestRow::Child { entity }| entity))
+    }
+}
