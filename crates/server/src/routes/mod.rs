@@ -1,0 +1,28 @@
+//! Every route of the API.
+
+mod entities;
+mod events;
+mod inbox;
+mod me;
+
+use aide::axum::ApiRouter;
+use aide::axum::routing::get_with;
+
+use crate::App;
+
+/// The path of one entity, with `$rest` after it.
+macro_rules! entity_path {
+    ($rest:literal) => {
+        concat!("/api/entities/{type}/{id}", $rest)
+    };
+}
+use entity_path;
+
+pub(crate) fn all() -> ApiRouter<App> {
+    ApiRouter::new()
+        .api_route("/health", get_with(async || "ok", |op| op.id("health").summary("Say that the server is up")))
+        .merge(entities::routes())
+        .merge(events::routes())
+        .merge(inbox::routes())
+        .merge(me::routes())
+}
