@@ -1,0 +1,71 @@
+//! The built-in assistant. It uses only what any author can.
+
+mod guide;
+mod reminders;
+mod time_zone;
+
+use crate::prelude::*;
+
+const TITLE_CHARS: usize = 60;
+
+/// The default conversation: reminders and help with no set-up, and free text once a model is set.
+pub fn assistant() -> Agent {
+    Agent::new("assistant")
+        .description("Your assistant")
+        .command("remind", reminders::remind)
+        .command("reminders", reminders::list)
+        .command("timezone", time_zone::command)
+        .command("quickstart", guide::quickstart)
+        .command("help", guide::help)
+        .message(reminders::CANCEL, reminders::cancel_here)
+        .on_wake(wake)
+}
+
+async fn wake(ctx: Ctx) -> Outcome {
+    if let Wake::Schedule(fired) = ctx.wake() {
+        reminders::deliver(&ctx, fired);
+    } else if let Some((message, answer)) = ctx.message().zip(ctx.answer()) {
+        // A model can give its widgets any id or scope, but only code can attach a context.
+        match serde_json::from_value(message.context.clone()) {
+            Ok(Asked::Reminder { what }) => reminders::acknowledge(&ctx, &what, &answer)?,
+            Ok(Asked::WhichToCancel) => reminders::cancel(&ctx, &answer).await?,
+            Ok(Asked::TimeZone) => time_zone::answered(&ctx, &answer),
+            Err(_) => converse(&ctx).await?,
+        }
+    } else if let Some(input) = ctx.input() {
+        title(&ctx, &input.source);
+        converse(&ctx).await?;
+    }
+    Ok(())
+}
+
+/// What one of the assistant's own questions is about.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "asked", rename_all = "snake_case")]
+enum Asked {
+    Reminder { what: String },
+    WhichToCancel,
+    TimeZone,
+}
+
+impl From<Asked> for serde_json::Value {
+    fn from(asked: Asked) -> Self {
+        serde_json::json!(asked)
+    }
+}
+
+async fn converse(ctx: &Ctx) -> Outcome {
+    guide::no_model(ctx);
+    Ok(())
+}
+
+/// Names a conversation that has no title yet after the start of `text`.
+fn title(ctx: &Ctx, text: &str) {
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    match line.char_indices().nth(TITLE_CHARS) {
+        Some((end, _)) => {
+            ctx.suggest_title(format!("{}…", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words)))
+        }
+        None => ctx.suggest_title(line),
+    }
+}

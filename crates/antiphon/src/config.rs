@@ -1,0 +1,118 @@
+//! Where the server keeps its data and how it listens: flags, then variables, then `antiphon.toml`, then defaults.
+
+use std::path::{Path, PathBuf};
+
+use antiphon_protocol::limits::Limits;
+use serde::Deserialize;
+use url::Url;
+
+use crate::ServeError;
+
+const FILE_NAME: &str = "antiphon.toml";
+const DEFAULT_PORT: u16 = 7264;
+
+/// Settings as they are given on the command line, in variables or in a file.
+#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Overrides {
+    /// The data folder [default: the platform's own]
+    #[arg(long, env = "ANTIPHON_DATA", value_name = "DIR")]
+    pub data: Option<PathBuf>,
+    /// The port to listen on; 0 picks a free one [default: 7264]
+    #[arg(long, env = "ANTIPHON_PORT", value_name = "N")]
+    pub port: Option<u16>,
+    /// The address to listen on [default: 127.0.0.1]
+    #[arg(long, env = "ANTIPHON_HOST", value_name = "H")]
+    pub host: Option<String>,
+    /// Where people reach the server from outside, such as https://chat.example.com
+    #[arg(long, env = "ANTIPHON_PUBLIC_URL", value_name = "URL")]
+    #[serde(alias = "public-url", alias = "publicUrl")]
+    pub public_url: Option<Url>,
+    /// The limits. They can only be set in the file.
+    #[arg(skip)]
+    pub limits: Option<Limits>,
+}
+
+impl Overrides {
+    fn or(self, lower: Self) -> Self {
+        Self {
+            data: self.data.or(lower.data),
+            port: self.port.or(lower.port),
+            host: self.host.or(lower.host),
+            public_url: self.public_url.or(lower.public_url),
+            limits: self.limits.or(lower.limits),
+        }
+    }
+
+    fn read(folder: &Path) -> Result<Self, ServeError> {
+        let path = folder.join(FILE_NAME);
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let fault =
+            |cause: &dyn std::fmt::Display| ServeError::Config(format!("cannot read {}: {cause}", path.display()));
+        toml::from_str(&std::fs::read_to_string(&path).map_err(|cause| fault(&cause))?).map_err(|cause| fault(&cause))
+    }
+}
+
+/// Everything that is fixed while the server runs.
+#[derive(Clone)]
+pub struct Config {
+    /// The data folder.
+    pub data: PathBuf,
+    /// The port. 0 picks a free one.
+    pub port: u16,
+    /// The address to listen on.
+    pub host: String,
+    /// Where people reach the server from outside.
+    pub public_url: Option<Url>,
+    /// The sizes past which input is refused.
+    pub limits: Limits,
+    /// A bearer token that is accepted as the owner's.
+    pub owner_token: Option<String>,
+}
+
+impl Config {
+    /// The defaults, with this data folder.
+    pub fn new(data: impl Into<PathBuf>) -> Self {
+        let (host, limits) = ("127.0.0.1".to_owned(), Limits::default());
+        Self { data: data.into(), port: DEFAULT_PORT, host, public_url: None, limits, owner_token: None }
+    }
+
+    /// Fills in what `given` leaves open, from `antiphon.toml` in the current folder and then in the data folder.
+    pub fn load(given: Overrides) -> Result<Self, ServeError> {
+        let given = given.or(Overrides::read(Path::new("."))?);
+        let platform = || Some(directories::ProjectDirs::from("", "", "antiphon")?.data_local_dir().to_owned());
+        let no_home = || ServeError::Config("there is no home folder to keep data in. Choose one with --data".into());
+        let defaults = Self::new(given.data.clone().or_else(platform).ok_or_else(no_home)?);
+        let given = given.or(Overrides::read(&defaults.data)?);
+        if let Some(url) = &given.public_url
+            && !(["http", "https"].contains(&url.scheme()) && url.path() == "/")
+        {
+            return Err(ServeError::Config(format!(
+                "the public URL must be like https://chat.example.com, with no path: {url}"
+            )));
+        }
+        Ok(Self {
+            port: given.port.unwrap_or(defaults.port),
+            host: given.host.unwrap_or(defaults.host),
+            public_url: given.public_url,
+            limits: given.limits.unwrap_or(defaults.limits),
+            owner_token: secret_variable("ANTIPHON_OWNER_TOKEN"),
+            data: defaults.data,
+        })
+    }
+
+    /// [`load`](Self::load), from the `ANTIPHON_*` variables.
+    pub fn from_environment() -> Result<Self, ServeError> {
+        use clap::{Args, FromArgMatches};
+        let matches = Overrides::augment_args(clap::Command::new("antiphon")).try_get_matches_from(["antiphon"]);
+        let given = matches.and_then(|matches| Overrides::from_arg_matches(&matches));
+        Self::load(given.map_err(|cause| ServeError::Config(cause.to_string()))?)
+    }
+}
+
+/// An empty variable counts as unset, so that it can never be a token that anyone can guess.
+fn secret_variable(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
+}

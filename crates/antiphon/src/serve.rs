@@ -1,0 +1,135 @@
+//! Wires the store, the runtime and the server together.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+
+use antiphon_runtime::{Agent, Runtime};
+use antiphon_store::Sqlite;
+use axum::Router;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+
+use crate::Config;
+
+/// Why the server could not start or go on.
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    /// A flag, a variable or `antiphon.toml` is wrong.
+    #[error("{0}")]
+    Config(String),
+    /// The data could not be opened.
+    #[error(transparent)]
+    Store(#[from] antiphon_store::Error),
+    /// An agent is declared wrongly, or the runtime could not start.
+    #[error(transparent)]
+    Runtime(#[from] antiphon_runtime::Error),
+    /// The address is taken or not allowed.
+    #[error("cannot listen on {address}: {cause}. Choose another with --host and --port")]
+    Listen {
+        /// What was asked for.
+        address: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The system failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A server that has not started yet.
+#[derive(Default)]
+pub struct Antiphon {
+    runtime: antiphon_runtime::Builder,
+    config: Option<Config>,
+}
+
+impl Antiphon {
+    /// A server with no agents, set up by the `ANTIPHON_*` variables and `antiphon.toml`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds an agent. The first is the one that new conversations get.
+    pub fn agent(mut self, agent: Agent) -> Self {
+        self.runtime = self.runtime.agent(agent);
+        self
+    }
+
+    /// Uses this set-up, and reads no variable or file.
+    pub fn config(mut self, config: Config) -> Self {
+        self.config = Some(config);
+        self
+    }
+
+    /// Opens the data, starts the runtime and takes the port.
+    pub async fn listen(self) -> Result<Listening, ServeError> {
+        let config = self.config.map_or_else(Config::from_environment, Ok)?;
+        // The store comes first, so that a second copy is told about the first rather than about the port.
+        let store = Sqlite::open(&config.data)?;
+        let listener = TcpListener::bind((config.host.as_str(), config.port))
+            .await
+            .map_err(|cause| ServeError::Listen { address: format!("{}:{}", config.host, config.port), cause })?;
+        let mut address = listener.local_addr()?;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+
+        let mut builder = self.runtime.limits(config.limits);
+        if let Some(token) = config.owner_token {
+            builder = builder.owner_token(token);
+        }
+        let runtime = builder.start(store).await?;
+        let base = config.public_url.as_ref().map_or_else(|| format!("http://{address}/"), ToString::to_string);
+        let sign_in_link = format!("{base}#token={}", runtime.owner_link_token().await?);
+        let options = antiphon_server::Options { host: config.host, public_url: config.public_url };
+        let router = antiphon_server::router(runtime.clone(), options);
+        Ok(Listening { listener, router, runtime, address, sign_in_link, data: config.data })
+    }
+
+    /// Prints the sign-in link, and serves until the process is told to stop.
+    pub async fn serve(self) -> Result<(), ServeError> {
+        let listening = self.listen().await?;
+        println!("{}", listening.greeting());
+        listening.run().await
+    }
+}
+
+/// A server that has its port, and answers once it is [run](Self::run).
+pub struct Listening {
+    listener: TcpListener,
+    router: Router,
+    runtime: Runtime,
+    address: SocketAddr,
+    sign_in_link: String,
+    data: std::path::PathBuf,
+}
+
+impl Listening {
+    /// Where this machine reaches it.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The link that signs the owner in. It works for a day, or until the next start.
+    pub fn sign_in_link(&self) -> &str {
+        &self.sign_in_link
+    }
+
+    /// The runtime behind it.
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
+    /// What to tell the person who started it.
+    pub fn greeting(&self) -> String {
+        let (link, data) = (&self.sign_in_link, self.data.display());
+        format!("Antiphon is ready. Open this link to sign in as the owner:\n\n    {link}\n\nYour data is in {data}")
+    }
+
+    /// Serves until the future is dropped. Everything acknowledged is on disk, so it can be stopped at any moment.
+    pub async fn run(self) -> Result<(), ServeError> {
+        // Replies are small and wanted at once, so they must not wait to fill a packet.
+        let listener = self.listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        Ok(axum::serve(listener, self.router).await?)
+    }
+}
