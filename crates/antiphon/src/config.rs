@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use antiphon_protocol::limits::Limits;
+use antiphon_runtime::SecretKey;
 use serde::Deserialize;
 use url::Url;
 
@@ -70,13 +71,23 @@ pub struct Config {
     pub limits: Limits,
     /// A bearer token that is accepted as the owner's.
     pub owner_token: Option<String>,
+    /// The key that encrypts secrets. Without one, a key file in the data folder is used.
+    pub secret_key: Option<SecretKey>,
 }
 
 impl Config {
     /// The defaults, with this data folder.
     pub fn new(data: impl Into<PathBuf>) -> Self {
         let (host, limits) = ("127.0.0.1".to_owned(), Limits::default());
-        Self { data: data.into(), port: DEFAULT_PORT, host, public_url: None, limits, owner_token: None }
+        Self {
+            data: data.into(),
+            port: DEFAULT_PORT,
+            host,
+            public_url: None,
+            limits,
+            owner_token: None,
+            secret_key: None,
+        }
     }
 
     /// Fills in what `given` leaves open, from `antiphon.toml` in the current folder and then in the data folder.
@@ -99,6 +110,9 @@ impl Config {
             public_url: given.public_url,
             limits: given.limits.unwrap_or(defaults.limits),
             owner_token: secret_variable("ANTIPHON_OWNER_TOKEN"),
+            secret_key: secret_variable("ANTIPHON_SECRET_KEY")
+                .map(|digits| digits.parse().map_err(|why| ServeError::Config(format!("ANTIPHON_SECRET_KEY: {why}"))))
+                .transpose()?,
             data: defaults.data,
         })
     }

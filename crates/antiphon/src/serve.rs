@@ -78,6 +78,10 @@ impl Antiphon {
         if let Some(token) = config.owner_token {
             builder = builder.owner_token(token);
         }
+        builder = match config.secret_key {
+            Some(key) => builder.secret_key(key),
+            None => builder.secret_key_file(config.data.join("secret.key")),
+        };
         let runtime = builder.start(store).await?;
         let base = config.public_url.as_ref().map_or_else(|| format!("http://{address}/"), ToString::to_string);
         let sign_in_link = format!("{base}#token={}", runtime.owner_link_token().await?);

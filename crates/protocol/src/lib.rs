@@ -12,6 +12,7 @@ pub mod people;
 mod problem;
 pub mod rows;
 pub mod schema;
+pub mod secrets;
 pub mod time;
 pub mod typed;
 pub mod typescript;

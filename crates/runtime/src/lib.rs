@@ -24,6 +24,7 @@ mod people;
 mod records;
 mod runtime;
 mod schedules;
+mod secrets;
 mod timers;
 mod views;
 mod wake;
@@ -39,6 +40,7 @@ pub use crate::offset::{Offset, Start};
 pub use crate::people::OWNER;
 pub use crate::runtime::{Builder, Runtime};
 pub use crate::schedules::Timer;
+pub use crate::secrets::{ExposeSecret, Holder, Secret, SecretKey, SecretString};
 pub use crate::views::{Page, Timeline};
 pub use crate::wake::{
     Ctx, Ended, Fired, InboxMessage, Observation, OutcomeUnknown, Question, Reply, ReplyStream, Wake,

@@ -28,11 +28,18 @@ pub struct Builder {
     clock: Arc<dyn Clock>,
     limits: Limits,
     owner_token: Option<String>,
+    pub(crate) secrets: crate::secrets::Setup,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { agents: Vec::new(), clock: Arc::new(SystemClock), limits: Limits::default(), owner_token: None }
+        Self {
+            agents: Vec::new(),
+            clock: Arc::new(SystemClock),
+            limits: Limits::default(),
+            owner_token: None,
+            secrets: Default::default(),
+        }
     }
 }
 
@@ -72,6 +79,7 @@ impl Builder {
         }
         let runtime = Runtime(Arc::new(Inner {
             installation: installation_id(&store).await?,
+            vault: crate::secrets::Vault::open(self.secrets, &store).await?,
             store: Box::new(store),
             agents,
             clock: self.clock,
@@ -127,6 +135,7 @@ pub(crate) struct Inner {
     pub(crate) owner_token_hash: Option<String>,
     pub(crate) tasks: Handle,
     pub(crate) hub: Hub,
+    pub(crate) vault: crate::secrets::Vault,
     pub(crate) running: Running,
     pub(crate) alarm: Arc<Alarm>,
     pub(crate) entities: ReadCache<Address, Known>,

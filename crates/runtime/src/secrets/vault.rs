@@ -1,0 +1,228 @@
+//! Stores secrets encrypted, and gives them back.
+
+use std::path::PathBuf;
+
+use antiphon_protocol::Millis;
+use antiphon_protocol::people::Principal;
+use antiphon_protocol::secrets::{AuditAction, Holder};
+use antiphon_store::{PutRecord, RecordFilter, Store, Write};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use url::Url;
+
+use super::audit::AUDIT;
+use super::key::{Sealed, SecretKey, unusable};
+use crate::records::{Space, random_hex};
+use crate::{Builder, Error, ErrorKind, Runtime};
+
+const MAX_NAME_BYTES: usize = 200;
+const MAX_VALUE_BYTES: usize = 64 << 10;
+
+pub(super) const SECRETS: Space<Kept> = Space::new("secrets");
+
+/// A secret as it is stored.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Kept {
+    /// New each time a person enters a value, so that a grant never outlives the value that it was for.
+    pub(super) id: String,
+    pub(super) holder: Holder,
+    pub(super) name: String,
+    pub(super) origin: Option<String>,
+    pub(super) value: Sealed,
+    pub(super) updated_at: Millis,
+}
+
+/// A secret, decrypted. `Debug` does not show its value.
+#[derive(Clone, Debug)]
+pub struct Secret {
+    /// The value.
+    pub value: SecretString,
+    /// The only origin that it may be sent to, such as `https://api.example.com`.
+    pub origin: Option<String>,
+}
+
+impl Secret {
+    /// The value, to be sent to `url`. It is refused if the secret is bound to another origin.
+    ///
+    /// The request must not follow redirects.
+    pub fn expose_to(&self, url: &str) -> Result<&str, Error> {
+        let asked = origin_of(url)?;
+        match &self.origin {
+            Some(bound) if *bound != asked => {
+                let message = format!("This secret is for {bound}. Enter it again to use it with {asked}.");
+                Err(Error::new(ErrorKind::Forbidden, "wrong_origin", message))
+            }
+            _ => Ok(self.value.expose_secret()),
+        }
+    }
+}
+
+/// What the builder was told about secrets.
+#[derive(Default)]
+pub(crate) struct Setup {
+    key: Option<SecretKey>,
+    key_file: Option<PathBuf>,
+}
+
+impl Builder {
+    /// Encrypts secrets with this key. Without a key or a key file, none can be stored.
+    pub fn secret_key(mut self, key: SecretKey) -> Self {
+        self.secrets.key = Some(key);
+        self
+    }
+
+    /// Encrypts secrets with the key in this file, which is made if no stored secret needs an earlier one.
+    pub fn secret_key_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.secrets.key_file = Some(path.into());
+        self
+    }
+}
+
+pub(crate) struct Vault {
+    key: Option<SecretKey>,
+}
+
+impl Vault {
+    /// Refuses a key that the stored secrets were not sealed with, so that they never end up under two.
+    pub(crate) async fn open(setup: Setup, store: &dyn Store) -> Result<Self, Error> {
+        let needed = SECRETS.list(store, RecordFilter { tag: None, last: Some(1) }).await?.pop();
+        let file = setup.key_file.filter(|_| setup.key.is_none());
+        let found = setup.key.or(file.as_deref().map(SecretKey::read).transpose()?.flatten());
+        let source = file.as_ref().map_or("the key given".to_owned(), |path| format!("the key in {}", path.display()));
+        let refusal = |fault: &str| {
+            unusable(format!(
+                "This data holds encrypted secrets, and {source} is {fault}. Nothing was changed. \
+                 Restore the key file that they were stored with, or set ANTIPHON_SECRET_KEY to their key."
+            ))
+        };
+        let key = match (found, needed) {
+            (Some(key), Some(needed)) if key.id != needed.value.value.key => return Err(refusal("not theirs")),
+            (None, Some(_)) => return Err(refusal("missing")),
+            (None, None) => file.as_deref().map(SecretKey::create).transpose()?,
+            (key, _) => key,
+        };
+        Ok(Self { key })
+    }
+
+    pub(super) fn key(&self) -> Result<&SecretKey, Error> {
+        self.key.as_ref().ok_or_else(|| unusable("This server cannot store secrets, because it has no secret key."))
+    }
+
+    pub(super) fn unseal(&self, context: &str, sealed: &Sealed) -> Result<SecretString, Error> {
+        let damaged = || unusable("A stored secret is damaged, or was stored with another key. Enter it again.");
+        self.key()?.open(context, sealed).ok_or_else(damaged)
+    }
+
+    pub(super) fn reveal(&self, kept: &Kept) -> Result<Secret, Error> {
+        let context = sealing_context(&kept.holder, &kept.name, kept.origin.as_deref());
+        Ok(Secret { value: self.unseal(&context, &kept.value)?, origin: kept.origin.clone() })
+    }
+}
+
+impl Runtime {
+    /// The writes that store a secret, in place of any of that name. `origin` is any URL of the only origin that it
+    /// may be sent to.
+    pub fn plan_secret(
+        &self,
+        holder: &Holder,
+        name: &str,
+        value: SecretString,
+        origin: Option<&str>,
+        by: &Principal,
+    ) -> Result<Vec<Write>, Error> {
+        check_manager(holder, by)?;
+        let kept = self.keep(holder, name, &value, origin)?;
+        Ok(vec![kept.put()?, self.plan_audit(AuditAction::Stored, (holder, name), Some(by.into()), None)?])
+    }
+
+    /// The writes that erase a secret.
+    pub fn plan_secret_removal(&self, holder: &Holder, name: &str, by: &Principal) -> Result<Vec<Write>, Error> {
+        check_manager(holder, by)?;
+        let audit = self.plan_audit(AuditAction::Revoked, (holder, name), Some(by.into()), None)?;
+        Ok(vec![SECRETS.delete(record_key(holder, name)), audit])
+    }
+
+    /// A stored secret. This is for the program that embeds the runtime, so it checks no role.
+    pub async fn reveal(&self, holder: &Holder, name: &str) -> Result<Option<Secret>, Error> {
+        let stored = SECRETS.get(self.store(), &record_key(holder, name)).await?;
+        stored.map(|stored| self.0.vault.reveal(&stored.value)).transpose()
+    }
+
+    /// Erases a person's secrets and their audit trail. It checks no role, and can be repeated.
+    pub async fn erase_secrets_of(&self, person: &str) -> Result<(), Error> {
+        let theirs = RecordFilter { tag: Some(holder_tag(&Holder::Person(person.to_owned()))), last: None };
+        let mut writes = Vec::new();
+        for space in [SECRETS.name, AUDIT.name] {
+            let records = self.store().records(space, theirs.clone()).await?;
+            writes.extend(records.into_iter().map(|record| Write::DeleteRecord(space, record.key)));
+        }
+        self.commit_records(Vec::new(), writes).await
+    }
+
+    /// Checks and seals a value.
+    pub(super) fn keep(
+        &self,
+        holder: &Holder,
+        name: &str,
+        value: &SecretString,
+        origin: Option<&str>,
+    ) -> Result<Kept, Error> {
+        check_name(name)?;
+        // Copying a key often takes a space or a line break along.
+        let value = value.expose_secret().trim();
+        if !(1..=MAX_VALUE_BYTES).contains(&value.len()) {
+            return Err(Error::invalid_at("", format!("A secret has 1 to {MAX_VALUE_BYTES} bytes.")));
+        }
+        let origin = origin.map(origin_of).transpose()?;
+        let value = self.0.vault.key()?.seal(&sealing_context(holder, name, origin.as_deref()), &value.into());
+        let (id, holder, name) = (random_hex::<8>(), holder.clone(), name.to_owned());
+        Ok(Kept { id, holder, name, origin, value, updated_at: self.millis() })
+    }
+}
+
+impl Kept {
+    pub(super) fn put(&self) -> Result<Write, Error> {
+        let record = SECRETS.put(record_key(&self.holder, &self.name), self)?;
+        Ok(Write::PutRecord(PutRecord { tag: Some(holder_tag(&self.holder)), ..record }))
+    }
+}
+
+/// The tag of every record that is this holder's.
+pub(super) fn holder_tag(holder: &Holder) -> String {
+    match holder {
+        Holder::Installation => "installation".to_owned(),
+        Holder::Person(id) => format!("person:{id}"),
+    }
+}
+
+/// A name has no line break, so no two secrets share a key.
+pub(super) fn record_key(holder: &Holder, name: &str) -> String {
+    format!("{}\n{name}", holder_tag(holder))
+}
+
+/// A sealed value that is moved to another holder, name or origin no longer opens.
+pub(super) fn sealing_context(holder: &Holder, name: &str, origin: Option<&str>) -> String {
+    json!([holder_tag(holder), name, origin]).to_string()
+}
+
+pub(super) fn origin_of(url: &str) -> Result<String, Error> {
+    let origin = Url::parse(url).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
+    let unclear = || Error::invalid_at("", "A secret's origin is a URL such as https://api.example.com.");
+    Ok(origin.ok_or_else(unclear)?.ascii_serialization())
+}
+
+pub(super) fn check_name(name: &str) -> Result<(), Error> {
+    if !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.contains(char::is_control) {
+        return Err(Error::invalid_at("", format!("A secret's name is one line of 1 to {MAX_NAME_BYTES} bytes.")));
+    }
+    Ok(())
+}
+
+pub(super) fn check_manager(holder: &Holder, who: &Principal) -> Result<(), Error> {
+    if !holder.managed_by(who) {
+        return Err(Error::forbidden("That secret is not yours to manage."));
+    }
+    Ok(())
+}
