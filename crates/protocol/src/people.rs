@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use ts_rs::TS;
 
 /// What a person may do. Each role includes the ones before it.
@@ -32,6 +33,32 @@ pub struct Principal {
     /// An IANA name such as `Europe/Lisbon`. Absent until their browser reports one or they set it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_zone: Option<String>,
+    /// What the embedding site says about them, if they are its customer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub customer: Option<Customer>,
+}
+
+impl Principal {
+    /// Someone with no time zone yet.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, role: Role) -> Self {
+        Self { id: id.into(), name: name.into(), role, time_zone: None, customer: None }
+    }
+}
+
+/// What an embedding site says about one of its customers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub struct Customer {
+    /// The site's own id for them.
+    pub external_id: String,
+    /// What the site sent with their newest token. Handlers see it, and the customer does not.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[ts(as = "Option<Map<String, Value>>", optional)]
+    pub claims: Map<String, Value>,
+    /// The agents that the token in use is limited to. A wake has no token, so there it is absent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agents: Option<Vec<String>>,
 }
 
 /// A person as others see them.

@@ -42,7 +42,7 @@ impl Runtime {
         if self.principal(OWNER).await?.is_some() {
             return Ok(());
         }
-        let owner = Principal { id: OWNER.into(), name: "Owner".into(), role: Role::Owner, time_zone: None };
+        let owner = Principal::new(OWNER, "Owner", Role::Owner);
         self.add_principal(&owner).await.or_else(|error| if error.raced() { Ok(()) } else { Err(error) })
     }
 

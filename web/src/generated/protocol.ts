@@ -271,6 +271,23 @@ export type Config = {
 pluginId: string, };
 
 /**
+ * What an embedding site says about one of its customers.
+ */
+export type Customer = {
+/**
+ * The site's own id for them.
+ */
+externalId: string,
+/**
+ * What the site sent with their newest token. Handlers see it, and the customer does not.
+ */
+claims?: { [key in string]: JsonValue },
+/**
+ * The agents that the token in use is limited to. A wake has no token, so there it is absent.
+ */
+agents?: Array<string>, };
+
+/**
  * A conversation or a worker.
  */
 export type EntityInfo = {
@@ -847,7 +864,11 @@ role: Role,
 /**
  * An IANA name such as `Europe/Lisbon`. Absent until their browser reports one or they set it.
  */
-timeZone?: string, };
+timeZone?: string,
+/**
+ * What the embedding site says about them, if they are its customer.
+ */
+customer?: Customer, };
 
 /**
  * One thing that is wrong with an input, and where.
