@@ -113,7 +113,7 @@ pub fn check_fields(
 /// The uploads that a submission names, to be looked up for [`AnswerContext::files`].
 pub fn upload_ids(block: &Segment, submission: &Submission) -> Vec<String> {
     let (Segment::Form(form), Some(values)) = (block, &submission.values) else { return Vec::new() };
-    let uploads = form.fields.iter().filter(|field| matches!(field.kind, FieldType::File | FieldType::Image));
+    let uploads = form.fields.iter().filter(|field| field.kind.is_upload());
     let mut ids: Vec<String> =
         uploads.filter_map(|field| value::upload_id(values.get(&field.name)?)).map(str::to_owned).collect();
     ids.sort_unstable();

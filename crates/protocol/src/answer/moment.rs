@@ -1,31 +1,17 @@
 //! Checks dates and times in their wire formats, and against their bounds.
 
+use jiff::ZonedDateTime;
 use jiff::civil::{Date, Time};
 use jiff::fmt::temporal::Pieces;
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ZonedDateTime};
 
 use super::value::Taken;
 use crate::time::{self, DateTime};
 use crate::widgets::{Bound, Field, FieldType};
 
-const NOW: &str = "now";
+const NOW: &str = Bound::NOW;
 
 pub(crate) fn is_moment(kind: FieldType) -> bool {
     matches!(kind, FieldType::Date | FieldType::Time | FieldType::Datetime)
-}
-
-/// Whether `text` can bound a field of this kind.
-pub(crate) fn is_bound(kind: FieldType, text: &str) -> bool {
-    match kind {
-        _ if text == NOW => is_moment(kind),
-        FieldType::Date => parse_date(text).is_some(),
-        FieldType::Time => parse_time(text).is_some(),
-        FieldType::Datetime => {
-            datetime_bound(text, Time::MIN, &Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC)).is_some()
-        }
-        _ => false,
-    }
 }
 
 pub(super) fn date(field: &Field, text: &str, now: &ZonedDateTime) -> Result<Taken, String> {
@@ -50,8 +36,7 @@ pub(super) fn datetime(field: &Field, text: &str, now: &ZonedDateTime) -> Result
         // A picker has no seconds, so the whole of the current minute counts as now.
         (NOW, End::Min) => now.with().second(0).subsec_nanosecond(0).build().ok(),
         (NOW, End::Max) => now.with().second(59).build().ok(),
-        (_, End::Min) => datetime_bound(text, Time::MIN, now),
-        (_, End::Max) => datetime_bound(text, Time::MAX, now),
+        _ => parse_datetime(text, now).ok(),
     };
     within(field, &moment, bound, time::spell)?;
     Ok(Taken::new(DateTime::from(&moment).to_string(), time::spell(&moment)))
@@ -79,14 +64,6 @@ pub(crate) fn parse_datetime(text: &str, now: &ZonedDateTime) -> Result<ZonedDat
         None => time::place(local, now)?,
     };
     if moment.year() < 0 { Err(FORMAT.to_owned()) } else { Ok(moment) }
-}
-
-/// A bound that is only a date covers that whole day.
-fn datetime_bound(text: &str, time_of_day: Time, now: &ZonedDateTime) -> Option<ZonedDateTime> {
-    match parse_date(text) {
-        Some(date) => date.to_datetime(time_of_day).to_zoned_datetime(now.time_zone().clone()).ok(),
-        None => parse_datetime(text, now).ok(),
-    }
 }
 
 #[derive(Clone, Copy)]

@@ -179,13 +179,12 @@ fn upload(field: &Field, value: &Value, files: &HashMap<String, FileRef>) -> Res
     Ok(Taken::new(json!(file), &file.name))
 }
 
-/// Patterns are those of HTML's `accept`: `image/png`, `image/*` or `.png`.
+/// A pattern is `image/png` or `image/*`.
 fn has_type(file: &FileRef, pattern: &str) -> bool {
-    let pattern = pattern.trim().to_ascii_lowercase();
+    let pattern = pattern.to_ascii_lowercase();
     let essence = file.mime_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
     match pattern.strip_suffix('*') {
-        Some(family) => family == "*/" || essence.starts_with(family),
-        None if pattern.starts_with('.') => file.name.to_ascii_lowercase().ends_with(&pattern),
+        Some(family) => essence.starts_with(family),
         None => essence == pattern,
     }
 }

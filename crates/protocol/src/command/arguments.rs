@@ -139,8 +139,7 @@ impl Reader<'_> {
 
     /// Whether the argument can still take words by position. An upload has no position.
     fn is_open(&self, position: usize) -> bool {
-        self.typed[position].is_none()
-            && !matches!(self.arguments[position].field.kind, FieldType::File | FieldType::Image)
+        self.typed[position].is_none() && !self.arguments[position].field.kind.is_upload()
     }
 
     /// Reads one argument from the front of `words`, and says how many it used.
@@ -194,7 +193,7 @@ impl Reader<'_> {
         if field.kind == FieldType::Checkbox && same_name(&field.name, words[0].text.trim_start_matches("--")) {
             return (1, Ok(Value::Bool(true)));
         }
-        let has_phrases = is_moment(field.kind) || matches!(field.kind, FieldType::Select | FieldType::Multiselect);
+        let has_phrases = is_moment(field.kind) || field.kind.has_options();
         if !has_phrases || words[0].quoted {
             return read(1, Setting::Alone);
         }

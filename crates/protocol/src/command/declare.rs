@@ -6,10 +6,9 @@ use serde_json::{Map, Value};
 
 use super::words::same_name;
 use super::{Argument, SlashCommand, normalize_name};
-use crate::answer::moment;
 use crate::limits::Limits;
 use crate::people::Role;
-use crate::widgets::{Bound, Field, FieldType};
+use crate::widgets::{Field, FieldType};
 use crate::{Problem, quote};
 
 impl SlashCommand {
@@ -41,10 +40,10 @@ impl SlashCommand {
             return Err(Problem::new("/arguments", message));
         }
         for (index, argument) in self.arguments.iter().enumerate() {
-            if let Some((key, fault)) = argument.fault(&self.arguments[..index], limits) {
-                let message = format!("The argument {} of /{} {fault}.", quote(&argument.field.name), self.name);
-                return Err(Problem::new(format!("/arguments/{index}/{key}"), message));
-            }
+            argument.check(&self.arguments[..index], limits).map_err(|Problem { path, message }| {
+                let message = format!("The argument {} of /{}: {message}.", quote(&argument.field.name), self.name);
+                Problem::new(format!("/arguments/{index}{path}"), message)
+            })?;
         }
         Ok(self)
     }
@@ -88,44 +87,19 @@ impl Argument {
         Self { field, rest: true }
     }
 
-    /// The key that is at fault, and how.
-    fn fault(&self, earlier: &[Argument], limits: &Limits) -> Option<(&'static str, String)> {
+    fn check(&self, earlier: &[Argument], limits: &Limits) -> Result<(), Problem> {
         let field = &self.field;
-        let picks = matches!(field.kind, FieldType::Select | FieldType::Multiselect);
-        let (key, fault) = if field.name.is_empty() || field.name.contains(|c: char| c.is_whitespace() || c == '=') {
-            ("name", "needs a name without spaces or `=`")
+        let (path, fault) = if field.name.contains(|c: char| c.is_whitespace() || c == '=') {
+            ("/name", "must have no spaces or `=` in its name")
         } else if earlier.iter().any(|other| same_name(&other.field.name, &field.name)) {
-            ("name", "has the name of an earlier one")
+            ("/name", "has the name of an earlier one")
         } else if self.rest && !matches!(field.kind, FieldType::Text | FieldType::Textarea) {
-            ("rest", "cannot take the rest, because it is not text")
+            ("/rest", "cannot take the rest, because it is not text")
         } else if self.rest && earlier.iter().any(|other| other.rest) {
-            ("rest", "cannot take the rest, because an earlier one does")
-        } else if picks && field.options.is_empty() {
-            ("options", "needs at least one option")
-        } else if field.options.len() > limits.options {
-            return Some(("options", format!("has more options than the limit (`options`) of {}", limits.options)));
-        } else if field.options.iter().enumerate().any(|(i, a)| field.options[..i].iter().any(|b| a.value == b.value)) {
-            ("options", "has two options with the same value")
-        } else if field.kind == FieldType::Secret && field.default.is_some() {
-            ("default", "is a secret, so it cannot have a default")
-        } else if !suits(field.kind, field.min.as_ref()) {
-            ("min", "has a `min` that does not suit its type")
-        } else if !suits(field.kind, field.max.as_ref()) {
-            ("max", "has a `max` that does not suit its type")
-        } else if matches!((&field.min, &field.max), (Some(Bound::Number(min)), Some(Bound::Number(max))) if min.as_f64() > max.as_f64())
-        {
-            ("max", "has a `max` below its `min`")
+            ("/rest", "cannot take the rest, because an earlier one does")
         } else {
-            return None;
+            return field.check(limits);
         };
-        Some((key, fault.to_owned()))
-    }
-}
-
-fn suits(kind: FieldType, bound: Option<&Bound>) -> bool {
-    match bound {
-        None => true,
-        Some(Bound::Number(_)) => !moment::is_moment(kind),
-        Some(Bound::Moment(text)) => moment::is_bound(kind, text),
+        Err(Problem::new(path, fault))
     }
 }

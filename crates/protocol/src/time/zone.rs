@@ -14,12 +14,11 @@ static BUNDLED: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bun
 static NAMES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     let mut names = Vec::new();
     // `Etc/GMT+1` is an hour behind UTC, which nobody who types `GMT+1` means.
-    for name in BUNDLED
-        .available()
-        .map(|name| name.to_string())
-        .filter(|name| !name.contains(['+', '0', '-']) || !name.contains("GMT"))
-    {
-        if let Some((_, place)) = name.rsplit_once('/') {
+    let is_offset = |name: &str| name.contains("GMT") && name.contains(['+', '-', '0']);
+    for name in BUNDLED.available().map(|name| name.to_string()).filter(|name| !is_offset(name) && name != "Factory") {
+        if let Some((_, place)) = name.rsplit_once('/')
+            && !matches!(place, "North" | "South" | "East" | "West" | "General" | "Continental" | "Center")
+        {
             names.push((key(place), name.clone()));
         }
         names.push((key(&name), name));
@@ -59,11 +58,12 @@ pub fn zone(name: &str) -> Result<TimeZone, Problem> {
     }
     if let Some(offset) = offset_part(name) {
         return whole_hours(&offset)
-            .ok_or_else(|| refuse("is not a whole number of hours from UTC. Name a city instead.".into()));
+            .ok_or_else(|| refuse("is not a zone of whole hours from UTC-12 to UTC+14. Name a city instead.".into()));
     }
 
     let wanted = key(name);
-    let wanted = wanted.strip_suffix("time").unwrap_or(&wanted);
+    let wanted =
+        ["standardtime", "daylighttime", "time"].iter().find_map(|end| wanted.strip_suffix(end)).unwrap_or(&wanted);
     if let Some((_, meanings)) = AMBIGUOUS.iter().find(|(short, _)| *short == wanted) {
         return Err(refuse(format!("could be {meanings}. Name one of them.")));
     }

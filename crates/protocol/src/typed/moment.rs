@@ -1,11 +1,12 @@
 //! What a date phrase means on the calendar. A time, a weekday or a day without its year is the next such one.
 
 use jiff::civil::{Date, Time, Weekday};
+use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use jiff::{Span, ToSpan, ZonedDateTime};
 
 use super::Setting;
-use super::phrase::{self, Clock, ClockStyle, Day, Period, Phrase};
+use super::phrase::{self, Clock, ClockStyle, Day, Period, Phrase, has_date_units};
 use crate::answer::moment::parse_datetime;
 use crate::widgets::FieldType;
 use crate::{quote, time};
@@ -29,11 +30,23 @@ pub(super) fn read(
         return None;
     }
     let wire = |moment: ZonedDateTime| time::DateTime::from(&moment).to_string();
-    let Some(phrase) = phrase::parse(&phrase::words(text), setting, kind != FieldType::Date) else {
-        let is_iso = kind == FieldType::Datetime
-            && text.parse::<jiff::civil::DateTime>().is_ok() | text.parse::<jiff::Timestamp>().is_ok();
-        return (is_iso && text.contains(':')).then(|| parse_datetime(text, now).map(wire));
+    let words = phrase::words(text);
+    let Some(phrase) = phrase::parse(&words, setting, kind != FieldType::Date) else {
+        let text = text.strip_prefix("at ").unwrap_or(text);
+        let is_iso = text.contains(':') && Pieces::parse(text).is_ok();
+        return (kind == FieldType::Datetime && is_iso).then(|| parse_datetime(text, now).map(wire));
     };
+    if let [word] = words.as_slice() {
+        if let Some(hour @ 7..=23) = word.strip_suffix('h').and_then(|hour| hour.parse::<i8>().ok())
+            && kind != FieldType::Date
+        {
+            return Some(Err(format!("{} could be “at {hour:02}:00” or “in {hour} hours”.", quote(text))));
+        }
+        // A year alone is not eight in the evening.
+        if kind == FieldType::Datetime && matches!(word.parse(), Ok(1900..=2099)) {
+            return None;
+        }
+    }
     let reader = Reader { phrase: &phrase, text, now };
     let has_day = phrase.day.is_some() || phrase.weekday.is_some();
     match kind {
@@ -47,10 +60,6 @@ pub(super) fn read(
         FieldType::Time => Some(reader.moment().map(|moment| time::Time(moment.time()).to_string())),
         _ => Some(reader.moment().map(wire)),
     }
-}
-
-fn has_date_units(span: &Span) -> bool {
-    span.get_years() != 0 || span.get_months() != 0 || span.get_weeks() != 0 || span.get_days() != 0
 }
 
 fn has_time_units(span: &Span) -> bool {

@@ -79,6 +79,10 @@ impl<'a> Matcher<'a> {
         if text.is_empty() {
             return Ok(());
         }
+        // Repeats are harmless, but without a cap the work is the text's length times the options.
+        if picks.len() > 2 * self.options.len() {
+            return Err(Misread::Refused("That lists more options than there are.".to_owned()));
+        }
         match (self.one(text), separators) {
             (Ok(pick), _) => picks.push(pick),
             (Err(Misread::Unlike(_)), [current, finer @ ..]) => {

@@ -70,7 +70,7 @@ pub(super) fn words(text: &str) -> Vec<String> {
     let text =
         text.to_lowercase().replace("a.m.", "am").replace("p.m.", "pm").replace("a.m", "am").replace("p.m", "pm");
     let words = text.split_whitespace().map(|word| word.trim_end_matches([',', '.', '!', '?']).replace('’', "'"));
-    words.filter(|word| !word.is_empty()).collect()
+    words.filter(|word| !matches!(word.as_str(), "" | "please" | "pls")).collect()
 }
 
 /// `wants_clock` tells whether `17.03` is a time or a day.
@@ -81,8 +81,9 @@ pub(super) fn parse(words: &[String], setting: Setting, wants_clock: bool) -> Op
     if let ["by" | "around", after @ ..] = rest {
         rest = after;
     }
-    // A duration alone needs no `in`.
-    if let Some((shift, [])) = duration(rest) {
+    if let Some((shift, [])) = duration(rest)
+        && (setting == Setting::Alone || is_timer(rest, &shift))
+    {
         return Some(Phrase { shift: Some(shift), ..phrase });
     }
     loop {
@@ -96,6 +97,15 @@ pub(super) fn parse(words: &[String], setting: Setting, wants_clock: bool) -> Op
             return Some(phrase);
         }
     }
+}
+
+/// Whether a duration needs no `in`: `tea 5 minutes`, but not `run 5 m`, `book 2 days` or `wait a second`.
+fn is_timer(words: Words<'_>, span: &Span) -> bool {
+    words[0].starts_with(|c: char| c.is_ascii_digit()) && !matches!(words, [.., "m" | "s"]) && !has_date_units(span)
+}
+
+pub(super) fn has_date_units(span: &Span) -> bool {
+    span.get_years() != 0 || span.get_months() != 0 || span.get_weeks() != 0 || span.get_days() != 0
 }
 
 type Words<'a> = &'a [&'a str];
@@ -293,7 +303,7 @@ fn numeric_date(word: &str, wants_clock: bool) -> Option<Day> {
     }
 }
 
-/// A bare number is an hour only where `is_marked`, as after `at`, or where `o'clock` or `tonight` follows.
+/// A bare number is an hour only where `is_marked`, as after `at`, or where `o'clock` or a part of the day follows.
 fn clock(words: Words<'_>, is_marked: bool) -> Option<(Clock, Words<'_>)> {
     let certain = |hour: i8, minute: i8| Clock { hour, minute, style: ClockStyle::Certain };
     let (word, mut rest) = match words {
@@ -302,7 +312,14 @@ fn clock(words: Words<'_>, is_marked: bool) -> Option<(Clock, Words<'_>)> {
         [word, rest @ ..] => (word.trim_start_matches('@'), rest),
         [] => return None,
     };
-    let is_marked = is_marked || matches!(rest, ["o'clock" | "oclock" | "tonight", ..]) || words[0].starts_with('@');
+    let is_marked = is_marked
+        || matches!(
+            rest,
+            ["o'clock" | "oclock" | "tonight", ..]
+                | ["in", "the", ..]
+                | ["this", "morning" | "afternoon" | "evening", ..]
+        )
+        || words[0].starts_with('@');
     rest = skip(rest, &["o'clock", "oclock"]);
     let (digits, half) = match (word.strip_suffix("am").or(word.strip_suffix("pm")), rest) {
         (Some(digits), _) => (digits, Some(&word[digits.len()..])),

@@ -7,7 +7,7 @@ use jiff::ZonedDateTime;
 use serde_json::Value;
 
 use super::phrase::{self, Phrase};
-use super::{Misread, Setting, moment};
+use super::{Misread, Setting, moment, number};
 use crate::quote;
 use crate::widgets::FieldType;
 
@@ -17,6 +17,9 @@ const MAX_WORDS: usize = 12;
 /// After these, a date is part of the sentence: `book a table for Friday`.
 const BINDING: [&str; 13] =
     ["for", "before", "after", "until", "till", "since", "from", "of", "about", "last", "than", "between", "past"];
+
+/// These join two moments: `9am or 10am`.
+const JOINING: [&str; 5] = ["or", "and", "to", "-", "–"];
 
 /// After these, a day's name is a noun: `enjoy the sun`.
 const DETERMINERS: [&str; 7] = ["the", "a", "an", "my", "our", "some", "good"];
@@ -46,12 +49,27 @@ pub(crate) fn trailing_moment(
         if is_ordinary_word(&tail, &previous) {
             continue;
         }
-        let has_own_preposition = matches!(first, "at" | "on" | "in" | "by");
-        if BINDING.contains(&previous.as_str()) && !has_own_preposition {
+        if BINDING.contains(&previous.as_str()) && !matches!(first, "at" | "on" | "in" | "by") {
+            // `for Friday tomorrow` is no one phrase, but its end may be.
+            if reading.is_err() {
+                continue;
+            }
             return None;
         }
-        if count > 1 && is_decimal(first) && parts.clock.is_some() && !matches!(tail[1].as_str(), "am" | "pm") {
-            return refuse(count - 1, format!("“{first}” could be a time or a number. Write “at {first}” for a time."));
+        if let [.., other, _] = before
+            && JOINING.contains(&previous.as_str())
+            && moment::read(kind, other, now, Setting::Alone).is_some()
+        {
+            let both = quote(&format!("{other} {previous} {text}"));
+            return refuse(0, format!("{both} is more than one moment. Pick one."));
+        }
+        if parts.clock.is_some() && may_be_amount(&tail) {
+            if count > 1 {
+                let why = format!("“{first}” could be a time or a number. Write “at {first}” for a time.");
+                return refuse(count - 1, why);
+            } else if reading.is_err() {
+                return None;
+            }
         }
         if kind == FieldType::Datetime
             && is_time_alone(&parts)
@@ -81,8 +99,14 @@ fn is_ordinary_word(tail: &[String], previous: &str) -> bool {
     }
 }
 
-fn is_decimal(word: &str) -> bool {
-    word.contains('.') && word.parse::<f64>().is_ok()
+/// Whether the time that starts the phrase could be an amount: `pay 12.50 tomorrow`, `read chapter 2 tonight`.
+fn may_be_amount(tail: &[String]) -> bool {
+    let is_number = tail[0].parse::<f64>().is_ok() || number::spelled(&tail[0]).is_some();
+    match tail.get(1).map(String::as_str) {
+        Some("tonight" | "this" | "in") => is_number,
+        Some("am" | "pm") => false,
+        _ => is_number && tail[0].contains('.'),
+    }
 }
 
 fn is_time_alone(phrase: &Phrase) -> bool {

@@ -1,7 +1,15 @@
 //! The protocol crate, through its public interface.
 
+mod answers;
+mod arguments;
+mod commands;
+mod composer;
+mod input;
+mod layers;
 mod markers;
 mod markers_forms;
 mod markers_properties;
+mod schema;
+mod typed;
 mod typescript;
 mod widgets;
