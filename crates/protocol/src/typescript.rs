@@ -52,6 +52,7 @@ fn visit_roots(types: &mut Declarations) {
     types.visit::<api::TimelinePage>();
     types.visit::<composer::ComposerInput>();
     types.visit::<crate::widgets::Field>();
+    types.visit::<crate::widgets::ToolGrantList>();
     types.visit::<people::Principal>();
     types.visit::<rows::Row>();
 }

@@ -35,7 +35,7 @@ where
     })
 }
 
-fn read_as<T: DeserializeOwned>(value: &Value) -> Result<T, Problem> {
+pub(crate) fn read_as<T: DeserializeOwned>(value: &Value) -> Result<T, Problem> {
     serde_path_to_error::deserialize(value)
         .map_err(|error| Problem::new(pointer(error.path()), error.inner().to_string()))
 }
@@ -63,6 +63,7 @@ pub struct Agent {
     pub(crate) role: Role,
     pub(crate) worker: bool,
     pub(crate) commands: Arc<CommandSet>,
+    pub(crate) tools: Vec<Arc<dyn crate::Tool>>,
     declared: Vec<Command>,
     dispatches: bool,
     messages: HashMap<String, MessageType>,
@@ -78,6 +79,7 @@ impl Agent {
             role: Role::Guest,
             worker: false,
             commands: Arc::default(),
+            tools: Vec::new(),
             declared: Vec::new(),
             dispatches: true,
             messages: HashMap::new(),
@@ -118,6 +120,12 @@ impl Agent {
         self
     }
 
+    /// Adds a tool, which handlers and models run with [`Ctx::call_tool`].
+    pub fn tool(mut self, tool: impl crate::Tool) -> Self {
+        self.tools.push(Arc::new(tool));
+        self
+    }
+
     /// Takes inbox messages of this type. A payload that is not a `T` is refused when it is sent.
     pub fn message<T, F>(mut self, kind: &str, handler: impl Fn(Ctx, T) -> F + Send + Sync + 'static) -> Self
     where
@@ -151,6 +159,7 @@ impl Agent {
         if let Some(kind) = self.messages.keys().find(|kind| is_system(kind) || *kind == composer::MESSAGE_TYPE) {
             return Err(fault(format!("the message type {kind:?} is Antiphon's own.")));
         }
+        crate::tools::check_names(&self.tools).map_err(fault)?;
         let declared = std::mem::take(&mut self.declared);
         self.commands =
             Arc::new(CommandSet::new(&self.name, declared, limits).map_err(|problem| fault(problem.message))?);
@@ -175,6 +184,7 @@ impl Agent {
     }
 
     pub(crate) async fn handle(&self, ctx: Ctx) -> Outcome {
+        crate::tools::settle(&ctx).await?;
         if let Wake::Inbox(message) = ctx.wake()
             && let Some(known) = self.messages.get(&message.kind)
         {
@@ -186,6 +196,7 @@ impl Agent {
         match &self.on_wake {
             Some(handler) => handler(ctx, Value::Null).await,
             None => {
+                crate::tools::report(&ctx);
                 commands::offer_all(&ctx);
                 Ok(())
             }

@@ -26,6 +26,7 @@ mod runtime;
 mod schedules;
 mod secrets;
 mod timers;
+mod tools;
 mod views;
 mod wake;
 
@@ -41,6 +42,7 @@ pub use crate::people::OWNER;
 pub use crate::runtime::{Builder, Runtime};
 pub use crate::schedules::Timer;
 pub use crate::secrets::{ExposeSecret, Holder, Secret, SecretKey, SecretString};
+pub use crate::tools::{Called, Decision, Tool, ToolSpec, TypedTool, Verdict};
 pub use crate::views::{Page, Timeline};
 pub use crate::wake::{
     Ctx, Ended, Fired, InboxMessage, Observation, OutcomeUnknown, Question, Reply, ReplyStream, Wake,

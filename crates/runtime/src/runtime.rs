@@ -218,6 +218,7 @@ impl Runtime {
                 inner.credentials.forget(&key);
                 inner.access_changes.send_replace(());
             }
+            Notice::Record(space, key) if space == crate::tools::GRANTS.name => self.grant_changed(&key),
             Notice::Record(..) => {}
         }
     }

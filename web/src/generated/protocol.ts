@@ -803,6 +803,27 @@ text: string, };
 export type Operation = "insert" | "update" | "delete";
 
 /**
+ * Asks whether a tool may run. Only the runtime makes one: it has no marker, and a handler cannot reply with one.
+ */
+export type PermissionCard = {
+/**
+ * The server's id for the stored interaction.
+ */
+key?: string,
+/**
+ * The tool's name.
+ */
+tool: string,
+/**
+ * What the tool does, as plain text.
+ */
+description: string,
+/**
+ * Exactly what it will be called with.
+ */
+arguments: JsonValue, };
+
+/**
  * A person as others see them.
  */
 export type Person = {
@@ -974,7 +995,7 @@ payload: JsonValue, };
 /**
  * One part of a reply.
  */
-export type Segment = { "kind": "text" } & Text | { "kind": "code" } & Code | { "kind": "choice" } & Choice | { "kind": "followups" } & Followups | { "kind": "form" } & Form | { "kind": "task" } & Task | { "kind": "config" } & Config | { "kind": "note" } & Note | { "kind": "plugin" } & PluginWidget;
+export type Segment = { "kind": "text" } & Text | { "kind": "code" } & Code | { "kind": "choice" } & Choice | { "kind": "followups" } & Followups | { "kind": "form" } & Form | { "kind": "task" } & Task | { "kind": "permission" } & PermissionCard | { "kind": "config" } & Config | { "kind": "note" } & Note | { "kind": "plugin" } & PluginWidget;
 
 /**
  * Puts a message in an entity's inbox.
@@ -1145,3 +1166,33 @@ export type TitleRow = {
  * Plain text.
  */
 text: string, };
+
+/**
+ * A person's standing permission for one agent to use one tool.
+ */
+export type ToolGrant = {
+/**
+ * What to revoke it by.
+ */
+id: string,
+/**
+ * The entity type.
+ */
+agent: string,
+/**
+ * The tool's name.
+ */
+tool: string,
+/**
+ * When it was given.
+ */
+createdAt: number, };
+
+/**
+ * The caller's standing grants, by agent and then by tool.
+ */
+export type ToolGrantList = {
+/**
+ * All of them.
+ */
+grants: Array<ToolGrant>, };

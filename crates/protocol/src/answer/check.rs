@@ -57,6 +57,9 @@ pub fn check(block: &Segment, submission: Submission, context: &AnswerContext) -
         }
         (Segment::Choice(_), None, _) => refuse("/value", "A choice is answered with `value`."),
         (Segment::Choice(_), Some(_), Some(_)) => refuse("/values", "A choice is answered with `value` alone."),
+        (Segment::Permission(card), value, values) => {
+            check(&Segment::Choice(card.choice()), Submission { value, values }, context)
+        }
         (Segment::Form(form), None, Some(values)) => check_fields(&form.fields, values, context),
         (Segment::Form(_), _, None) => refuse("/values", "A form is answered with `values`."),
         (Segment::Form(_), Some(_), Some(_)) => refuse("/value", "A form is answered with `values` alone."),

@@ -28,6 +28,7 @@ impl Segment {
             Self::Followups(followups) => followups.check(),
             Self::Form(form) => form.check(limits),
             Self::Task(task) => task.check(),
+            Self::Permission(card) => filled(&card.tool, "/tool"),
             Self::Config(config) => config.check(),
             Self::Note(note) => filled(&note.text, "/text"),
             Self::Plugin(plugin) => {

@@ -4,6 +4,7 @@ mod build;
 mod check;
 mod field_check;
 mod form;
+mod permission;
 mod pieces;
 mod text;
 
@@ -15,6 +16,7 @@ use ts_rs::TS;
 pub(crate) use self::check::{KIND_NAME_RULE, is_kind_name};
 pub(crate) use self::field_check::is_mime_type;
 pub use self::form::{Bound, Field, FieldType, Form};
+pub use self::permission::{Permission, ToolGrant, ToolGrantList};
 pub use self::pieces::apply_pieces;
 pub use self::text::escape_markdown;
 use crate::is_false;
@@ -41,6 +43,8 @@ pub enum Segment {
     Form(Form),
     /// A card that follows a child entity.
     Task(Task),
+    /// Asks whether a tool may run.
+    Permission(Permission),
     /// A plugin's settings card.
     Config(Config),
     /// What is shown in place of a widget that would not work here.
@@ -54,6 +58,7 @@ impl Segment {
     pub fn key(&self) -> Option<&str> {
         match self {
             Self::Choice(Choice { key, .. }) | Self::Form(Form { key, .. }) => key.as_deref(),
+            Self::Permission(card) => card.key.as_deref(),
             _ => None,
         }
     }
@@ -62,6 +67,7 @@ impl Segment {
     pub fn key_slot(&mut self) -> Option<&mut Option<String>> {
         match self {
             Self::Choice(Choice { key, .. }) | Self::Form(Form { key, .. }) => Some(key),
+            Self::Permission(card) => Some(&mut card.key),
             _ => None,
         }
     }

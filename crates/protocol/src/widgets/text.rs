@@ -14,6 +14,7 @@ impl Segment {
             Self::Plugin(plugin) => plugin.fallback.clone(),
             Self::Task(task) => format!("Task: {}", task.title),
             Self::Config(config) => format!("Settings for {}", config.plugin_id),
+            Self::Permission(card) => card.plain_text(),
             Self::Form(form) => form_text(form),
             Self::Choice(choice) => {
                 let options =

@@ -73,6 +73,15 @@ impl Ctx {
         self.message()?.answer()
     }
 
+    /// How a permission card ended, if that is why the handler is running. An allowed call has already run.
+    pub fn decision(&self) -> Option<&crate::Decision> {
+        self.run.decision.get()
+    }
+
+    pub(crate) fn set_decision(&self, decision: crate::Decision) {
+        self.run.decision.get_or_init(|| decision);
+    }
+
     /// Who the wake acts as: its sender or answerer, or else whoever arranged it.
     pub fn principal(&self) -> &Principal {
         &self.run.principal

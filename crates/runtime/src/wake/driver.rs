@@ -131,6 +131,7 @@ async fn prepare(holder: &Holder, work: &Row) -> Result<Option<Run>, Error> {
         turn,
         resume,
         inbox: inbox.map(|row| (work.key.clone(), row)),
+        decision: Default::default(),
         streams: Default::default(),
         steps: Mutex::new(leftovers.steps),
         gate: Default::default(),

@@ -133,6 +133,10 @@ impl Run {
         terms: &Terms,
         plan: &mut Plan,
     ) -> Result<(), Error> {
+        if matches!(block, Segment::Permission(_)) && !matches!(terms.continuation.resume, Some(super::Resume::Tool(_)))
+        {
+            return Err(Error::invalid_at("", "Only `call_tool` can show a permission card."));
+        }
         let mut audience = terms.audience.clone();
         let asker = &self.principal.id;
         if audience.people.is_empty() && audience.role.is_none() {

@@ -162,6 +162,8 @@ pub(crate) struct Continuation {
 pub(crate) enum Resume {
     /// Runs this command with the form's values.
     Command(String),
+    /// Runs this call, if its permission card is allowed.
+    Tool(crate::tools::StoredCall),
     /// Runs a failed wake again, with the steps that it finished in this turn.
     Retry { wake: Box<Wake>, turn: u64, resume: Option<Box<Resume>> },
 }

@@ -60,6 +60,8 @@ pub(super) struct Run {
     pub(super) resume: Option<Resume>,
     /// The inbox row that caused the wake, with its key.
     pub(super) inbox: Option<(String, InboxRow)>,
+    /// How the permission card that this wake closes ended.
+    pub(super) decision: std::sync::OnceLock<crate::Decision>,
     pub(super) streams: Streams,
     pub(super) steps: Steps,
     /// Held from planning a commit until it lands, since parallel steps and streams plan from shared state.

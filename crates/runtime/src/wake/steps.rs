@@ -57,7 +57,7 @@ impl Ctx {
         T: Serialize + DeserializeOwned,
         F: Future<Output = Outcome<T>>,
     {
-        self.run_step(name, false, work).await
+        self.run_step(name, name, false, work).await
     }
 
     /// A [`step`](Self::step) that is safe to repeat, such as a model call. If a crash cuts it off, it runs again.
@@ -66,15 +66,40 @@ impl Ctx {
         T: Serialize + DeserializeOwned,
         F: Future<Output = Outcome<T>>,
     {
-        self.run_step(name, true, work).await
+        self.run_step(name, name, true, work).await
     }
 
-    async fn run_step<T, F>(&self, name: &str, repeatable: bool, work: impl FnOnce(Ctx) -> F) -> Outcome<T>
+    /// Gives a rerun the value that `work` gave, and lands its effects with it. Unlike a step it shows nowhere.
+    pub(crate) async fn remember<T, F>(&self, identity: &str, work: impl FnOnce(Ctx) -> F) -> Outcome<T>
     where
         T: Serialize + DeserializeOwned,
         F: Future<Output = Outcome<T>>,
     {
-        let (run, (path, key)) = (&self.run, self.name_step(name));
+        let (path, key) = self.name_step(&format!("\u{1}{identity}"));
+        let recorded = self.run.steps.lock().remove(&key);
+        if let Some(Recorded::Done(value, _)) = recorded {
+            return Ok(serde_json::from_value(value)?);
+        }
+        let scope = Arc::new(Scope { parent: Some(self.scope.clone()), path, ..Scope::default() });
+        let inner = Ctx { run: self.run.clone(), scope };
+        let value = serde_json::to_value(work(inner.clone()).await?)?;
+        self.run.record_step(&key, None, &Recorded::Done(value.clone(), Vec::new()), &inner.take_effects()).await?;
+        Ok(serde_json::from_value(value)?)
+    }
+
+    /// `name` is what people see, and `identity` is what a rerun knows the step by.
+    pub(crate) async fn run_step<T, F>(
+        &self,
+        name: &str,
+        identity: &str,
+        repeatable: bool,
+        work: impl FnOnce(Ctx) -> F,
+    ) -> Outcome<T>
+    where
+        T: Serialize + DeserializeOwned,
+        F: Future<Output = Outcome<T>>,
+    {
+        let (run, (path, key)) = (&self.run, self.name_step(identity));
         let recorded = run.steps.lock().remove(&key);
         match recorded {
             Some(Recorded::Done(value, written)) => {
@@ -87,7 +112,7 @@ impl Ctx {
         }
 
         let row = StepRow { name: name.into(), status: StepStatus::Running, created_at: self.runtime().millis() };
-        run.record_step(&key, &row, &Recorded::Started(row.clone()), &[]).await?;
+        run.record_step(&key, Some(&row), &Recorded::Started(row.clone()), &[]).await?;
         let scope = Arc::new(Scope { parent: Some(self.scope.clone()), path, ..Scope::default() });
         let inner = Ctx { run: run.clone(), scope };
         let finished: Outcome<Value> = async {
@@ -95,13 +120,13 @@ impl Ctx {
             check_nesting(&value)?;
             let effects = inner.take_effects();
             let written: Vec<String> = effects.iter().filter_map(state_key).cloned().collect();
-            run.record_step(&key, &row, &Recorded::Done(value.clone(), written.clone()), &effects).await?;
+            run.record_step(&key, Some(&row), &Recorded::Done(value.clone(), written.clone()), &effects).await?;
             self.drop_overwritten(&written);
             Ok(value)
         }
         .await;
         if let Err(failure) = &finished {
-            run.record_step(&key, &row, &Recorded::Failed(failure.to_string()), &[]).await?;
+            run.record_step(&key, Some(&row), &Recorded::Failed(failure.to_string()), &[]).await?;
         }
         // Read back, so that a first run and a rerun see the same value.
         Ok(serde_json::from_value(finished?)?)
@@ -148,7 +173,7 @@ impl Run {
     async fn record_step(
         &self,
         key: &str,
-        row: &StepRow,
+        row: Option<&StepRow>,
         recorded: &Recorded,
         effects: &[Effect],
     ) -> Result<(), Error> {
@@ -162,7 +187,9 @@ impl Run {
             let mut plan = Plan::default();
             self.plan_effects(effects, &mut plan).await?;
             self.plan_observations(None, &mut plan).await?;
-            plan.put(put(STEPS, key, &StepRow { status, ..row.clone() })?);
+            if let Some(row) = row {
+                plan.put(put(STEPS, key, &StepRow { status, ..row.clone() })?);
+            }
             plan.put(put(STEP_RESULTS, key, recorded)?);
             let has_outbox = plan.has_outbox();
             self.commit_early(plan, queue).await.map(|()| has_outbox)
