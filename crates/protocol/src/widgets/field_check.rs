@@ -10,6 +10,8 @@ use super::{Bound, Field, FieldType};
 use crate::Problem;
 use crate::limits::Limits;
 
+const WIDEST_OFFSET_SECONDS: f64 = 14.0 * 3600.0;
+
 impl FieldType {
     /// Whether its value is picked from the field's options.
     pub fn has_options(self) -> bool {
@@ -140,7 +142,9 @@ impl Field {
             _ => None,
         };
         let place = place.ok_or_else(|| Problem::new("/default", "must have the shape of an answer to this field"))?;
-        let (min, max) = self.range()?;
+        // A local time's zone is known only when someone answers, and the answer is checked exactly.
+        let slack = if self.kind == Datetime { WIDEST_OFFSET_SECONDS } else { 0.0 };
+        let (min, max) = self.range().map(|(min, max)| (min - slack, max + slack))?;
         // Text and picks may be prefilled in part, for the person to complete.
         let enough = place >= min || matches!(self.kind, Text | Textarea | Multiselect);
         require(enough && place <= max, "/default", "must be within min and max")

@@ -143,3 +143,10 @@ fn arguments_may_say_string_and_boolean() {
     let kinds: Vec<FieldType> = serde_json::from_value(json!(["string", "boolean"])).unwrap();
     assert_eq!(json!(kinds), json!(["text", "checkbox"]));
 }
+
+#[test]
+fn a_prefill_with_an_offset_may_stand_at_a_local_bound() {
+    let field =
+        Field::new("when", FieldType::Datetime).min("2027-01-05T09:00").default_value("2027-01-05T09:00:00+09:00");
+    assert_eq!(field.check(&Limits::default()), Ok(()));
+}
