@@ -127,7 +127,11 @@ impl Listening {
     /// What to tell the person who started it.
     pub fn greeting(&self) -> String {
         let (link, data) = (&self.sign_in_link, self.data.display());
-        format!("Antiphon is ready. Open this link to sign in as the owner:\n\n    {link}\n\nYour data is in {data}")
+        let local = format!("http://{}/", self.address);
+        let also = if link.starts_with(&local) { String::new() } else { format!("On this machine it is at {local}\n") };
+        format!(
+            "Antiphon is ready. Open this link to sign in as the owner:\n\n    {link}\n\n{also}Your data is in {data}"
+        )
     }
 
     /// Serves until the future is dropped. Everything acknowledged is on disk, so it can be stopped at any moment.

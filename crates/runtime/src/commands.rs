@@ -117,8 +117,10 @@ impl Runtime {
 pub(crate) async fn dispatch(ctx: &Ctx) -> Outcome<bool> {
     let commands = ctx.command_set();
     if let (Some(Resume::Command(name)), Some(answer)) = (ctx.resume(), ctx.answer()) {
-        if let Some((_, handler)) = permitted(ctx, &commands, name) {
-            handler(ctx.clone(), Value::Object(answer.values.unwrap_or_default())).await?;
+        if let Some((command, handler)) = permitted(ctx, &commands, name) {
+            let mut values = answer.values.unwrap_or_default();
+            command.fill_defaults(&mut values);
+            handler(ctx.clone(), Value::Object(values)).await?;
         }
         return Ok(true);
     }

@@ -48,7 +48,7 @@ impl Runtime {
 
     /// The time now where this person is. Until they have a time zone, that is the server's.
     pub fn now_for(&self, person: &Principal) -> ZonedDateTime {
-        let own = person.time_zone.as_deref().and_then(|name| TimeZone::get(name).ok());
+        let own = person.time_zone.as_deref().and_then(|name| time::zone(name).ok());
         self.now().to_zoned_datetime(own.unwrap_or_else(TimeZone::system))
     }
 

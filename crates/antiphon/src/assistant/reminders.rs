@@ -128,7 +128,7 @@ pub(super) async fn cancel_here(ctx: Ctx, key: String) -> Outcome {
 /// The person's reminders in every conversation with the assistant, soonest first.
 async fn upcoming(ctx: &Ctx) -> Outcome<Vec<Located<ScheduleRow>>> {
     let ours = format!("{}/", ctx.address().kind);
-    let all = ctx.runtime().schedules(ctx.principal()).await?.schedules;
+    let all = ctx.schedules().await?;
     Ok(all.into_iter().filter(|it| it.entity.starts_with(&ours) && it.value.label.is_some()).collect())
 }
 

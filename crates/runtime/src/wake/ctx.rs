@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use antiphon_protocol::answer::Answer;
-use antiphon_protocol::api::ProfilePatch;
+use antiphon_protocol::api::{Located, ProfilePatch};
 use antiphon_protocol::command::SlashCommand;
 use antiphon_protocol::composer::ComposerInput;
-use antiphon_protocol::marker;
 use antiphon_protocol::people::Principal;
-use antiphon_protocol::rows::Event;
+use antiphon_protocol::rows::{Event, ScheduleRow};
 use antiphon_protocol::widgets::Segment;
+use antiphon_protocol::{marker, time};
 use jiff::ZonedDateTime;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -89,7 +89,36 @@ impl Ctx {
 
     /// The time now, in the principal's time zone.
     pub fn now(&self) -> ZonedDateTime {
-        self.runtime().now_for(self.principal())
+        let changed = self.last_pending(|effect| match effect {
+            Effect::Profile(patch) => time::zone(patch.time_zone.as_deref()?).ok(),
+            _ => None,
+        });
+        changed.map_or_else(
+            || self.runtime().now_for(self.principal()),
+            |zone| self.runtime().now().to_zoned_datetime(zone),
+        )
+    }
+
+    /// The principal's timers in every conversation, soonest first, with this wake's own changes.
+    pub async fn schedules(&self) -> Outcome<Vec<Located<ScheduleRow>>> {
+        let mut all = self.runtime().schedules(self.principal()).await?.schedules;
+        let (here, now) = (self.run.entity().address(), self.now());
+        for scope in self.scopes().collect::<Vec<_>>().into_iter().rev() {
+            for effect in &scope.pending.lock().effects {
+                if let Effect::Schedule(key, _) | Effect::Unschedule(key) = effect {
+                    all.retain(|it| it.entity != here || it.key != *key);
+                }
+                if let Effect::Schedule(key, timer) = effect {
+                    all.push(Located {
+                        entity: here.clone(),
+                        key: key.clone(),
+                        value: timer.to_row(&self.principal().id, &now)?,
+                    });
+                }
+            }
+        }
+        all.sort_by_key(|it| it.value.due_at);
+        Ok(all)
     }
 
     /// This entity's address.
@@ -153,11 +182,9 @@ impl Ctx {
 
     /// One of this entity's own values, as the handler last set it.
     pub async fn state<T: DeserializeOwned>(&self, key: &str) -> Outcome<Option<T>> {
-        let unsaved = std::iter::successors(Some(&self.scope), |scope| scope.parent.as_ref()).find_map(|scope| {
-            scope.pending.lock().effects.iter().rev().find_map(|effect| match effect {
-                Effect::SetState(set, value) if set == key => Some(value.clone()),
-                _ => None,
-            })
+        let unsaved = self.last_pending(|effect| match effect {
+            Effect::SetState(set, value) if set == key => Some(value.clone()),
+            _ => None,
         });
         Ok(match unsaved {
             Some(value) => value.map(serde_json::from_value).transpose()?,
@@ -242,6 +269,16 @@ impl Ctx {
 
     pub(crate) fn resume(&self) -> Option<&Resume> {
         self.run.resume.as_ref()
+    }
+
+    /// This scope, and then those around it.
+    pub(super) fn scopes(&self) -> impl Iterator<Item = &Arc<Scope>> {
+        std::iter::successors(Some(&self.scope), |scope| scope.parent.as_ref())
+    }
+
+    /// What `pick` finds in the latest effect that has not landed, so that a handler reads its own changes.
+    pub(super) fn last_pending<T>(&self, pick: impl Fn(&Effect) -> Option<T>) -> Option<T> {
+        self.scopes().find_map(|scope| scope.pending.lock().effects.iter().rev().find_map(&pick))
     }
 
     pub(super) fn push(&self, effect: Effect) {

@@ -159,7 +159,7 @@ impl Ctx {
 
     /// A step's state has landed, so an older value that still waits outside the step must not land over it.
     fn drop_overwritten(&self, written: &[String]) {
-        for scope in std::iter::successors(Some(&self.scope), |scope| scope.parent.as_ref()) {
+        for scope in self.scopes() {
             scope.pending.lock().effects.retain(|effect| state_key(effect).is_none_or(|key| !written.contains(key)));
         }
     }
