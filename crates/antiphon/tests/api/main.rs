@@ -1,0 +1,8 @@
+//! The real binary, over HTTP.
+
+mod harness;
+
+mod events;
+mod refusals;
+mod startup;
+mod story;

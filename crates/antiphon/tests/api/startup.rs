@@ -1,0 +1,41 @@
+//! What the command says when it cannot start, and where it takes its settings from.
+
+use tempfile::TempDir;
+
+use crate::harness::{Server, antiphon};
+
+fn refusal(home: &TempDir, arguments: &[&str]) -> String {
+    let output = antiphon(home).arg("serve").args(arguments).output().unwrap();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[tokio::test]
+async fn a_second_process_on_the_same_folder_or_port_is_refused() {
+    let server = Server::start();
+    let port = server.owner.base.rsplit(':').next().unwrap();
+    assert!(
+        refusal(&server.home, &["--data", "data", "--port", port]).contains("another Antiphon process is using data")
+    );
+    assert!(refusal(&server.home, &["--data", "other", "--port", port]).contains("cannot listen on"));
+    server.owner.chat("playground/a").await.say("still here").await;
+}
+
+#[test]
+fn a_wrong_setting_is_named() {
+    let home = TempDir::new().unwrap();
+    assert!(refusal(&home, &["--public-url", "https://example.com/chat"]).contains("no path"));
+    std::fs::write(home.path().join("antiphon.toml"), "# ours\nprot = 80\n").unwrap();
+    let message = refusal(&home, &[]);
+    assert!(message.contains("line 2") && message.contains("prot"), "{message}");
+}
+
+#[tokio::test]
+async fn the_file_raises_limits_as_windows_saves_it_and_flags_win_over_it() {
+    let home = TempDir::new().unwrap();
+    let settings = "\u{feff}data = \"elsewhere\"\r\n[limits]\r\nsource_bytes = 2_000_000\r\n";
+    std::fs::write(home.path().join("antiphon.toml"), settings).unwrap();
+    let server = Server::in_home(home, &[]);
+    server.owner.chat("playground/a").await.send(&"x".repeat(1_500_000)).await.ok();
+    assert!(!server.home.path().join("elsewhere").exists());
+}

@@ -1,0 +1,8 @@
+//! The runtime through its public interface, on a real SQLite store.
+
+mod harness;
+
+mod entities;
+mod inbox;
+mod schedules;
+mod wakes;
