@@ -14,6 +14,8 @@ pub struct Limits {
     pub nodes: usize,
     /// Bytes in one uploaded file.
     pub upload_bytes: usize,
+    /// Files attached to one message.
+    pub attachments: usize,
     /// Fields in a form.
     pub form_fields: usize,
     /// Options in a choice or a select field.
@@ -38,6 +40,7 @@ impl Default for Limits {
             source_bytes: MIB,
             nodes: 10_000,
             upload_bytes: 25 * MIB,
+            attachments: 20,
             form_fields: 50,
             options: 500,
             pending_inbox: 10_000,

@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::collections::{INBOX, decode, put};
 use crate::error::retry_races;
 use crate::records::random_hex;
+use crate::uploads::Attaching;
 use crate::{Address, Error, ErrorKind, Runtime};
 
 const MAX_KEY_BYTES: usize = 256;
@@ -49,8 +50,9 @@ impl Runtime {
             return Err(Error::forbidden(format!("`from` may only be the caller, which is {:?}.", who.id)));
         }
         check_length("/key", key.as_deref())?;
-        let payload = self.usable_agent(who, &entity.kind)?.accept(&kind, payload, self.limits())?;
+        let mut payload = self.usable_agent(who, &entity.kind)?.accept(&kind, payload, self.limits())?;
         check_nesting(&payload)?;
+        let attaching = self.plan_attachments(who, entity, &kind, &mut payload).await?;
         let mut row = InboxRow { via, mode: mode.unwrap_or_default(), ..self.inbox_row(&kind, payload, &who.id) };
         self.place(entity.id, &mut row, position).await?;
 
@@ -64,10 +66,10 @@ impl Runtime {
             queue: Queue::Claim,
             ..self.commit_to(entity.id)
         };
-        match self.store().commit(commit).await {
+        match self.store().commit(attaching.joined_to(commit)).await {
             Ok(()) => Ok(Accepted { key }),
             Err(store::Error::Conflict(0)) if repeatable => Ok(Accepted { key }),
-            Err(store::Error::Conflict(_)) => {
+            Err(store::Error::Conflict(check)) if check == usize::from(repeatable) => {
                 let message = format!("{limit} messages are already waiting (limits.pending_inbox).");
                 Err(Error::new(ErrorKind::Full, "inbox_full", message))
             }
@@ -90,9 +92,10 @@ impl Runtime {
             // Checking even an unchanged payload keeps answers and other system messages out of reach.
             row.payload = agent.accept(&row.kind, patch.payload.clone().unwrap_or(row.payload), self.limits())?;
             check_nesting(&row.payload)?;
+            let attaching = self.plan_attachments(who, entity, &row.kind, &mut row.payload).await?;
             row.mode = patch.mode.unwrap_or(row.mode);
             self.place(entity.id, &mut row, patch.position.clone()).await?;
-            self.replace_waiting(entity.id, key, &row, version).await
+            self.replace_waiting(entity.id, key, &row, version, attaching).await
         })
     }
 
@@ -104,7 +107,14 @@ impl Runtime {
             if crate::agent::is_system(&row.kind) {
                 return Err(Error::new(ErrorKind::Conflict, "not_withdrawable", "An answer cannot be taken back."));
             }
-            self.replace_waiting(entity.id, key, &InboxRow { status: InboxStatus::Cancelled, ..row }, version).await
+            self.replace_waiting(
+                entity.id,
+                key,
+                &InboxRow { status: InboxStatus::Cancelled, ..row },
+                version,
+                Attaching::default(),
+            )
+            .await
         })
     }
 
@@ -152,6 +162,7 @@ impl Runtime {
         key: &str,
         row: &InboxRow,
         version: u64,
+        attaching: Attaching,
     ) -> Result<Accepted, Error> {
         let commit = Commit {
             checks: vec![Check::Waiting(INBOX, key.into()), Check::Row(INBOX, key.into(), Some(version))],
@@ -159,7 +170,7 @@ impl Runtime {
             queue: Queue::Claim,
             ..self.commit_to(entity)
         };
-        match self.store().commit(commit).await {
+        match self.store().commit(attaching.joined_to(commit)).await {
             Ok(()) => Ok(Accepted { key: key.into() }),
             Err(store::Error::Conflict(0)) => Err(already_started()),
             Err(error) => Err(error.into()),

@@ -75,7 +75,9 @@ impl Runtime {
         submission: Submission,
     ) -> Result<Accepted, Error> {
         let mut question = self.open_question(who, address, key).await?;
-        let context = AnswerContext { now: self.now_for(who), files: Default::default() };
+        let uploads = answer::upload_ids(&question.row.block, &submission);
+        let attaching = self.plan_attaching(who, (question.entity, address), &uploads).await?;
+        let context = AnswerContext { now: self.now_for(who), files: attaching.files.clone() };
         let checked = answer::check(&question.row.block, submission, &context)
             .map_err(|problems| Error::invalid("invalid_answer", problems))?;
         if let Some((field, _)) = checked.secrets.first() {
@@ -99,7 +101,7 @@ impl Runtime {
         let payload = serde_json::to_value(&answer)?;
         question.row.answer = Some(answer);
         let (accepted, commit) = self.plan_closing(question, InteractionStatus::Answered, &who.id, payload)?;
-        self.commit(commit).await.map(|()| accepted)
+        self.commit(attaching.joined_to(commit)).await.map(|()| accepted)
     }
 
     /// Dismisses a question without answering it. The handler is told.

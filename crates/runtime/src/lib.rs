@@ -27,6 +27,7 @@ mod schedules;
 mod secrets;
 mod timers;
 mod tools;
+mod uploads;
 mod views;
 mod wake;
 
@@ -43,6 +44,7 @@ pub use crate::runtime::{Builder, Runtime};
 pub use crate::schedules::Timer;
 pub use crate::secrets::{ExposeSecret, Holder, Secret, SecretKey, SecretString};
 pub use crate::tools::{Called, Decision, Tool, ToolSpec, TypedTool, Verdict};
+pub use crate::uploads::File;
 pub use crate::views::{Page, Timeline};
 pub use crate::wake::{
     Ctx, Ended, Fired, InboxMessage, Observation, OutcomeUnknown, Question, Reply, ReplyStream, Wake,

@@ -76,6 +76,8 @@ pub enum Write {
     Erase,
     /// Inserts or replaces a record.
     PutRecord(PutRecord),
+    /// Ties a record to the commit's entity and ends its expiry, without sending its body again.
+    AdoptRecord(&'static str, String),
     /// Removes a record if it exists.
     DeleteRecord(&'static str, String),
 }

@@ -19,6 +19,7 @@ export const DEFAULT_LIMITS = {
   "source_bytes": 1048576,
   "nodes": 10000,
   "upload_bytes": 26214400,
+  "attachments": 20,
   "form_fields": 50,
   "options": 500,
   "pending_inbox": 10000,

@@ -17,9 +17,13 @@ pub(crate) use self::tokens::{CLOSING_PUNCTUATION, is_name, is_space};
 pub use self::tokens::{Trigger, parse_commands, trigger};
 pub(crate) use self::utf16::Utf16Cursor;
 pub use self::validate::validate;
+use crate::answer::FileRef;
 
 /// The `type` of an inbox message whose payload is a [`ComposerInput`].
 pub const MESSAGE_TYPE: &str = "composer_input";
+
+/// The payload's field for files. It is sent as upload ids, and stored as [`FileRef`]s.
+pub const ATTACHMENTS: &str = "attachments";
 
 const SLASH_COMMAND: &str = "slash_command";
 
@@ -36,6 +40,13 @@ pub struct ComposerInput {
     #[serde(flatten)]
     #[ts(skip)]
     pub extra: Map<String, Value>,
+}
+
+impl ComposerInput {
+    /// The files that were sent with it.
+    pub fn attachments(&self) -> Vec<FileRef> {
+        self.extra.get(ATTACHMENTS).and_then(|files| Vec::deserialize(files).ok()).unwrap_or_default()
+    }
 }
 
 /// One token of a composer's text.

@@ -2,8 +2,10 @@
 
 mod entities;
 mod events;
+mod grants;
 mod inbox;
 mod me;
+mod uploads;
 
 use aide::axum::ApiRouter;
 use aide::axum::routing::get_with;
@@ -23,6 +25,8 @@ pub(crate) fn all() -> ApiRouter<App> {
         .api_route("/health", get_with(async || "ok", |op| op.id("health").summary("Say that the server is up")))
         .merge(entities::routes())
         .merge(events::routes())
+        .merge(grants::routes())
+        .merge(uploads::routes())
         .merge(inbox::routes())
         .merge(me::routes())
 }

@@ -44,6 +44,12 @@ pub(super) fn commit(db: &Connection, commit: Commit, notices: &mut Vec<Notice>)
                 run(db, "delete from records where space = ? and key = ?", (space, &key))?;
                 notices.push(Notice::Record(space, key));
             }
+            (Write::AdoptRecord(space, key), Some(open)) => {
+                let sql =
+                    "update records set entity = ?, expires = null, version = random() where space = ? and key = ?";
+                run(db, sql, (open.entity.id, space, &key))?;
+                notices.push(Notice::Record(space, key));
+            }
             (Write::Put(put), Some(open)) => open.put(put, notices)?,
             (Write::Delete(collection, key), Some(open)) => open.delete(collection, key, true, notices)?,
             (Write::Forget(collection, key), Some(open)) => open.delete(collection, key, false, notices)?,

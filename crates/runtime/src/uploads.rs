@@ -1,0 +1,234 @@
+//! Uploaded files.
+//!
+//! An upload is its uploader's alone and expires, until a message or an answer names it. That commit ties it to the
+//! entity: from then on whoever can read the entity can fetch it, and it is erased with the entity.
+
+use std::collections::HashMap;
+
+use antiphon_protocol::answer::FileRef;
+use antiphon_protocol::people::Principal;
+use antiphon_protocol::{Millis, Problem, composer};
+use antiphon_store::{Check, Commit, Entity, EntityId, PutRecord, Write};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::entities::may_reach;
+use crate::records::{Space, Stored, random_hex};
+use crate::{Address, Ctx, Error, ErrorKind, Outcome, Runtime};
+
+const UPLOADS: Space<Upload> = Space::new("uploads");
+/// Each upload's bytes, under the same key. They are kept apart so that checking an upload does not read them.
+const CONTENTS: &str = "upload_contents";
+
+const UNATTACHED_LIFE: Millis = 24 * 60 * 60 * 1000;
+const MAX_NAME_CHARS: usize = 255;
+const SNIFFED_TEXT_BYTES: usize = 8192;
+const UNKNOWN_TYPE: &str = "application/octet-stream";
+
+/// An uploaded file with its content.
+#[derive(Clone, Debug)]
+pub struct File {
+    /// What it is.
+    pub info: FileRef,
+    /// Its content.
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Upload {
+    file: FileRef,
+    uploader: String,
+    place: Place,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Place {
+    Unattached { until: Millis },
+    Attached { entity: EntityId, address: Address },
+}
+
+/// What ties uploads to an entity, to be committed with the row that names them.
+#[derive(Default)]
+pub(crate) struct Attaching {
+    /// By the id that was given. Ids that the person may not use are left out.
+    pub(crate) files: HashMap<String, FileRef>,
+    checks: Vec<Check>,
+    writes: Vec<Write>,
+}
+
+impl Attaching {
+    pub(crate) fn joined_to(self, mut commit: Commit) -> Commit {
+        commit.checks.extend(self.checks);
+        commit.writes.extend(self.writes);
+        commit
+    }
+}
+
+impl Runtime {
+    /// Stores a file. `claimed_type` counts only where neither the content nor the name tells.
+    pub async fn upload(
+        &self,
+        who: &Principal,
+        name: &str,
+        claimed_type: Option<&str>,
+        bytes: Vec<u8>,
+    ) -> Result<FileRef, Error> {
+        let limit = self.limits().upload_bytes;
+        if bytes.len() > limit {
+            let message = format!("The file is over the limit of {limit} bytes (limits.upload_bytes).");
+            return Err(Error::new(ErrorKind::TooLarge, "body_too_large", message));
+        }
+        let name = file_name(name);
+        let mime_type = media_type(&bytes, &name, claimed_type);
+        let file = FileRef { id: random_hex::<16>(), name, mime_type, size: bytes.len() as u64 };
+        let until = self.millis() + UNATTACHED_LIFE;
+        let upload = Upload { file, uploader: who.id.clone(), place: Place::Unattached { until } };
+        let records = [UPLOADS.put(&upload.file.id, &upload)?, contents_put(&upload.file.id, bytes)];
+        let writes = records.map(|record| Write::PutRecord(PutRecord { expires: Some(until), ..record }));
+        self.commit_records(Vec::new(), writes.into()).await?;
+        Ok(upload.file)
+    }
+
+    /// A file that the caller uploaded, or that is attached to an entity which they can read.
+    pub async fn file(&self, who: &Principal, id: &str) -> Result<File, Error> {
+        self.read_file(who, id, None).await
+    }
+
+    async fn read_file(&self, who: &Principal, id: &str, within: Option<EntityId>) -> Result<File, Error> {
+        let missing = || Error::not_found("such file");
+        let info = self.visible_upload(who, id, within).await?.ok_or_else(missing)?.value.file;
+        Ok(File { info, bytes: self.store().record(CONTENTS, id).await?.ok_or_else(missing)?.body })
+    }
+
+    /// `within` is an entity whose files are visible whoever asks, because its own handler does.
+    async fn visible_upload(
+        &self,
+        who: &Principal,
+        id: &str,
+        within: Option<EntityId>,
+    ) -> Result<Option<Stored<Upload>>, Error> {
+        let Some(stored) = UPLOADS.get(self.store(), id).await? else { return Ok(None) };
+        let own = stored.value.uploader == who.id;
+        let visible = match &stored.value.place {
+            Place::Unattached { until } => own && self.millis() < *until,
+            Place::Attached { entity, .. } if own || within == Some(*entity) => true,
+            Place::Attached { address, .. } => self.locate(address).await?.is_some_and(|it| may_reach(who, &it.entity)),
+        };
+        Ok(visible.then_some(stored))
+    }
+
+    /// Plans to tie these uploads to the entity. One that belongs to another entity is copied, since either may be erased.
+    pub(crate) async fn plan_attaching(
+        &self,
+        who: &Principal,
+        (entity, address): (EntityId, &Address),
+        ids: &[String],
+    ) -> Result<Attaching, Error> {
+        let mut plan = Attaching::default();
+        for id in ids {
+            let Some(Stored { version, value: mut upload, .. }) = self.visible_upload(who, id, None).await? else {
+                continue;
+            };
+            let tied = |record: PutRecord| Write::PutRecord(PutRecord { entity: Some(entity), ..record });
+            match std::mem::replace(&mut upload.place, Place::Attached { entity, address: address.clone() }) {
+                Place::Attached { entity: home, .. } if home == entity => {}
+                Place::Attached { .. } => {
+                    let Some(contents) = self.store().record(CONTENTS, id).await? else { continue };
+                    upload.file.id = random_hex::<16>();
+                    let copy = [UPLOADS.put(&upload.file.id, &upload)?, contents_put(&upload.file.id, contents.body)];
+                    plan.writes.extend(copy.map(tied));
+                }
+                Place::Unattached { .. } => {
+                    plan.checks.push(UPLOADS.check(id, Some(version)));
+                    plan.writes.extend([tied(UPLOADS.put(id, &upload)?), Write::AdoptRecord(CONTENTS, id.clone())]);
+                }
+            }
+            plan.files.insert(id.clone(), upload.file);
+        }
+        Ok(plan)
+    }
+
+    /// Replaces the upload ids under a composer payload's `attachments` with what they stand for.
+    pub(crate) async fn plan_attachments(
+        &self,
+        who: &Principal,
+        entity: &Entity,
+        kind: &str,
+        payload: &mut Value,
+    ) -> Result<Attaching, Error> {
+        let given = payload.get_mut(composer::ATTACHMENTS).filter(|_| kind == composer::MESSAGE_TYPE);
+        let Some(given) = given.filter(|given| !given.is_null()) else { return Ok(Attaching::default()) };
+        let refuse = |path: String, message: &str| {
+            Error::invalid("invalid_payload", vec![Problem::new(format!("/attachments{path}"), message)])
+        };
+        let items = given.as_array().ok_or_else(|| refuse(String::new(), "This must be a list of upload ids."))?;
+        let limit = self.limits().attachments;
+        if items.len() > limit {
+            return Err(refuse(String::new(), &format!("A message has at most {limit} files (limits.attachments).")));
+        }
+        let given_ids: Vec<&str> =
+            items.iter().map(|item| item.get("id").unwrap_or(item).as_str().unwrap_or_default()).collect();
+        let mut ids: Vec<String> = Vec::new();
+        for id in &given_ids {
+            ids.extend((!ids.iter().any(|seen| seen == id)).then(|| (*id).to_owned()));
+        }
+        let plan = self.plan_attaching(who, (entity.id, &Address::of(entity)), &ids).await?;
+        if let Some(index) = given_ids.iter().position(|id| !plan.files.contains_key(*id)) {
+            return Err(refuse(format!("/{index}"), "That upload was not found. Add the file again."));
+        }
+        *given = serde_json::to_value(ids.iter().map(|id| &plan.files[id]).collect::<Vec<_>>())?;
+        Ok(plan)
+    }
+}
+
+impl Ctx {
+    /// A file from one of this entity's messages or answers, or any other that the principal can fetch.
+    pub async fn file(&self, id: &str) -> Outcome<File> {
+        let here = self.runtime().locate(&self.address()).await?.map(|known| known.entity.id);
+        Ok(self.runtime().read_file(self.principal(), id, here).await?)
+    }
+}
+
+fn contents_put(id: &str, body: Vec<u8>) -> PutRecord {
+    PutRecord { space: CONTENTS, key: id.to_owned(), body, ..PutRecord::default() }
+}
+
+/// The last part of a path, without the characters that could hide its ending.
+fn file_name(given: &str) -> String {
+    let hidden = |c: &char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let last: String = given.rsplit(['/', '\\']).next().unwrap_or_default().chars().filter(|c| !hidden(c)).collect();
+    // The ending says most about a file, so a long name loses its start.
+    let kept: String = last.chars().skip(last.chars().count().saturating_sub(MAX_NAME_CHARS)).collect();
+    match kept.trim() {
+        "" | "." | ".." => "file".to_owned(),
+        name => name.to_owned(),
+    }
+}
+
+/// The content decides. The name, or else the claim, only chooses among the types that such content could be.
+fn media_type(bytes: &[u8], name: &str, claimed: Option<&str>) -> String {
+    let claimed = claimed.and_then(|claimed| claimed.parse::<mime_guess::Mime>().ok());
+    let hint = mime_guess::from_path(name).first().or(claimed);
+    let hint = hint.as_ref().map_or(UNKNOWN_TYPE, |hint| hint.essence_str());
+    let sniffed = infer::get(bytes);
+    let start = &bytes[..bytes.len().min(SNIFFED_TEXT_BYTES)];
+    // Some signatures are two letters long, so a table that starts with "BMI" would pass for a bitmap.
+    let is_text = start.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace() || *byte == 0x1b);
+    let names_text =
+        hint.starts_with("text/") || ["/json", "+json", "/xml", "/rfc822"].iter().any(|it| hint.ends_with(it));
+    let ends_as = |extension: &str| name.rsplit_once('.').is_some_and(|(_, it)| it.eq_ignore_ascii_case(extension));
+    match sniffed {
+        Some(found) if ends_as(found.extension()) && !is_text && hint != UNKNOWN_TYPE => hint,
+        Some(found) if matches!(found.extension(), "pdf" | "rtf" | "ps") => found.mime_type(),
+        _ if is_text && hint == "image/svg+xml" && start.windows(4).any(|tag| tag == b"<svg") => hint,
+        _ if is_text && names_text => hint,
+        _ if is_text => "text/plain",
+        // Office documents and their like are zip archives.
+        Some(found) if found.extension() == "zip" && hint.starts_with("application/vnd.") => hint,
+        Some(found) => found.mime_type(),
+        None if hint.starts_with("image/") || infer::is_mime_supported(hint) => UNKNOWN_TYPE,
+        None => hint,
+    }
+    .to_owned()
+}
