@@ -1,0 +1,84 @@
+import axe from "axe-core";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chromium } from "playwright-core";
+import { afterAll, expect, onTestFinished } from "vitest";
+
+/** Chromium logs every failed request. Refusals and a server that is down are part of what the tests do. */
+const EXPECTED_LOG = /^Failed to load resource: (net::ERR_|the server responded with a status of 4)/;
+
+let browser;
+afterAll(() => browser?.close());
+
+function findChromium() {
+  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
+    (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)),
+  );
+  const found = process.env.CHROMIUM ?? candidates.find(existsSync);
+  if (!found) throw new Error("Chromium is not on PATH. Install it, or set CHROMIUM to its executable.");
+  return found;
+}
+
+/**
+ * Opens `path` in a new browser profile, through the sign-in link unless `signedIn` is false. Other options go to
+ * Playwright's context. The test fails if any of its tabs throws, or logs an error such as a CSP violation.
+ */
+export async function openApp(server, { path = "/", signedIn = true, ...options } = {}) {
+  browser ??= await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+  const context = await browser.newContext({
+    baseURL: server.url,
+    locale: "en-GB",
+    timezoneId: "Europe/Lisbon",
+    reducedMotion: "reduce",
+    viewport: { width: 1200, height: 800 },
+    ...options,
+  });
+  context.setDefaultTimeout(15_000);
+  const errors = [];
+  context.on("weberror", (error) => errors.push(error.error().stack));
+  context.on("console", (log) => log.type() === "error" && !EXPECTED_LOG.test(log.text()) && errors.push(log.text()));
+  onTestFinished(async () => {
+    await context.close();
+    expect(errors).toEqual([]);
+  });
+  const tab = await openTab({ context }, signedIn ? `${path}#token=${server.token}` : path);
+  if (signedIn) await tab.page.locator("main > header").waitFor();
+  return tab;
+}
+
+/** Opens another tab of the same browser, with locators for the parts of a conversation. */
+export async function openTab({ context }, path) {
+  const page = await context.newPage();
+  await page.goto(path);
+  const messages = page.getByRole("region", { name: "Messages" });
+  const composer = page.getByRole("combobox", { name: "Message" });
+  return {
+    context,
+    page,
+    composer,
+    messages,
+    bubbles: messages.locator(".bubble"),
+    replies: messages.locator(".reply[data-status] > .reply-body"),
+    sidebar: page.getByRole("navigation", { name: "Conversations" }),
+    button: (name) => page.getByRole("button", { name, exact: true }),
+    address: () => new URL(page.url()).pathname.replace("/c/", ""),
+    async say(text) {
+      await composer.fill(text);
+      await page.getByRole("button", { name: /^(Send|Add to queue)$/ }).click();
+    },
+  };
+}
+
+/** Runs axe-core on the page in both themes. */
+export async function expectAccessible(page) {
+  await page.evaluate(axe.source);
+  for (const colorScheme of ["dark", "light"]) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate("axe.run()");
+    expect(
+      violations.flatMap(({ id, nodes }) =>
+        nodes.map((node) => `${colorScheme} ${id}: ${node.html} ${node.failureSummary}`),
+      ),
+    ).toEqual([]);
+  }
+}
