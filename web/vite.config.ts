@@ -32,7 +32,10 @@ export default defineConfig({
   },
   test: {
     projects: [
-      { extends: true, test: { name: "unit", include: ["tests/unit/**/*.test.ts", "tests/composer/*.test.ts", "src/**/*.test.ts"] } },
+      {
+        extends: true,
+        test: { name: "unit", include: ["tests/unit/**/*.test.ts", "tests/composer/*.test.ts", "src/**/*.test.ts"] },
+      },
       {
         extends: true,
         test: {

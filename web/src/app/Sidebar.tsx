@@ -99,7 +99,7 @@ export function Sidebar({ me, list, current, unread, onClose, onSignOut }: Sideb
             <ul aria-label={age}>{members.map(row)}</ul>
           </div>
         ))}
-        {entities?.length === 0 && <p class="sidebar-empty">Your conversations will be listed here.</p>}
+        {entities?.length === 0 && <p class="sidebar-empty">No conversations yet.</p>}
         {error && <Notice tone="danger">The list didn’t load. {error}</Notice>}
         {next && (
           <Button variant="quiet" size="small" busy={more.pending} onClick={() => more.run(() => list.loadMore())}>

@@ -51,8 +51,7 @@ export class ConversationList {
 
   async rename(address: Address, title: string): Promise<void> {
     await this.client.api.rename(address, title);
-    const entities = this.entities.map((entity) => (addressOf(entity) === address ? { ...entity, title } : entity));
-    this.view.patch({ entities });
+    this.retitle(address, title);
   }
 
   async delete(address: Address): Promise<void> {
@@ -66,6 +65,12 @@ export class ConversationList {
     return this.view.value.entities ?? [];
   }
 
+  private retitle(address: Address, title: string): void {
+    if (!this.find(address)) return;
+    const entities = this.entities.map((entity) => (addressOf(entity) === address ? { ...entity, title } : entity));
+    this.view.patch({ entities });
+  }
+
   private drop(address: Address): void {
     this.view.patch({ entities: this.entities.filter((entity) => addressOf(entity) !== address) });
   }
@@ -75,6 +80,9 @@ export class ConversationList {
     if (frame.kind === "events" && !frame.events.some((event) => SHOWN_EVENTS.has(event.type))) return;
     if (frame.kind === "sync") this.missedFrames = true;
     if (frame.kind === "deleted") this.drop(frame.entity);
+    if (frame.kind === "events") {
+      for (const event of frame.events) if (event.type === "title") this.retitle(frame.entity, event.value.text);
+    }
     void this.refresh();
   }
 

@@ -29,7 +29,8 @@ export function Dialog({ label, placement, onClose, children }: DialogProps): JS
       class="dialog"
       data-placement={placement}
       aria-label={label}
-      onClose={onClose}
+      // A file input inside it raises `cancel` too.
+      onCancel={(event) => event.target === event.currentTarget && onClose()}
       onMouseDown={(event) => event.target === event.currentTarget && onClose()}
     >
       {children}

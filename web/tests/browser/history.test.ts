@@ -33,17 +33,17 @@ test("a long conversation pages in without gaps or jumps, on a bounded page, and
       },
       [text, step],
     );
-  const upwards = await scrollTo("city", -400);
+  const upwards = await scrollTo("City", -400);
   expect(upwards.turns).toBe(TURNS);
   expect(upwards.mostRows).toBeLessThan(100);
   expect(upwards.worstJump).toBeLessThan(2);
 
-  await messages.getByLabel("city").fill("Porto");
+  await messages.getByLabel("City").fill("Porto");
   await server.send(address, "the newest");
   expect((await scrollTo(`turn ${TURNS - 5}`, 400)).worstJump).toBeLessThan(2);
-  expect(await messages.getByLabel("city").count()).toBe(0);
-  await scrollTo("city", -700);
-  expect(await messages.getByLabel("city").inputValue()).toBe("Porto");
+  expect(await messages.getByLabel("City").count()).toBe(0);
+  await scrollTo("City", -700);
+  expect(await messages.getByLabel("City").inputValue()).toBe("Porto");
 
   await button("Go to the latest").click();
   await replies.getByText("the newest").waitFor();

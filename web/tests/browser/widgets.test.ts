@@ -25,40 +25,26 @@ const SEATS = [
   { value: "a", label: "Aisle" },
 ];
 
-test("every field type reaches the handler as a typed value", async () => {
-  const types = [
-    "text",
-    "textarea",
-    "number",
-    "select",
-    "multiselect",
-    "checkbox",
-    "date",
-    "time",
-    "datetime",
-    "image",
-    "file",
-  ];
+test("fields reach the handler as typed values", async () => {
+  const types = ["text", "textarea", "number", "select", "multiselect", "checkbox", "date", "time", "datetime"];
   const fields = types.map((type) => ({ name: type, type, ...(type.endsWith("select") && { options: SEATS }) }));
   const { page, field, button, bubbles, replies, answers } = await playground(
     form([...fields, { name: "cleared", type: "text", default: "x" }]),
   );
-  await field("text").fill("Ann");
-  await field("textarea").fill("two\nlines");
-  await field("number").fill("1.5");
-  await field("select").selectOption("Aisle");
+  await field("Text").fill("Ann");
+  await field("Textarea").fill("two\nlines");
+  await field("Number").fill("1.5");
+  await field("Select").selectOption("Aisle");
   await field("Window").check();
-  await field("checkbox").check();
-  await field("date").fill("2031-03-05");
-  await field("time").fill("17:30");
-  await field("datetime").fill("2031-07-01T09:00");
-  await field("cleared").fill("");
-  await field("image").setInputFiles({ name: "me.png", mimeType: "image/png", buffer: PIXEL });
+  await field("Checkbox").check();
+  await field("Date").fill("2031-03-05");
+  await field("Time").fill("17:30");
+  await field("Datetime").fill("2031-07-01T09:00");
+  await field("Cleared").fill("");
   await expectAccessible(page);
-  await field("file").setInputFiles({ name: "a & b.txt", mimeType: "text/plain", buffer: Buffer.from("hello") });
   await button("Book").click();
 
-  await expect.poll(() => bubbles.last().innerText()).toMatch(/select\s+Aisle[^]*a & b\.txt/);
+  await expect.poll(() => bubbles.last().innerText()).toMatch(/Select\s+Aisle/);
   expect((await answers())[0].values).toEqual({
     text: "Ann",
     textarea: "two\nlines",
@@ -69,12 +55,36 @@ test("every field type reaches the handler as a typed value", async () => {
     date: "2031-03-05",
     time: "17:30",
     datetime: expect.stringMatching(/^2031-07-01T09:00(:00)?\+01:00/),
-    image: expect.objectContaining({ name: "me.png", mimeType: "image/png" }),
-    file: expect.objectContaining({ name: "a & b.txt", size: 5 }),
   });
   await replies.getByText("Submitted").click();
   expect(await replies.first().innerText()).toContain("Aisle");
   await expectAccessible(page);
+});
+
+test("files are uploaded before their form is submitted, and one that is too large is refused", async () => {
+  const { page, field, button, bubbles, answers } = await playground(
+    form([
+      { name: "photo", type: "image" },
+      { name: "notes", type: "file", maxBytes: 10 },
+    ]),
+  );
+  const notes = (content) => ({ name: "a & b.txt", mimeType: "text/plain", buffer: Buffer.from(content) });
+  await field("Notes").setInputFiles(notes("more than ten bytes"));
+  expect(await page.getByRole("alert").innerText()).toContain("10 bytes");
+  await field("Photo").setInputFiles({ name: "me.png", mimeType: "image/png", buffer: PIXEL });
+  await button("Remove the file from Photo").waitFor();
+  await expectAccessible(page);
+
+  // The upload is held until after the click, which has to wait for it.
+  const held = new Promise((resolve) => void page.route("**/api/uploads?*", resolve));
+  await field("Notes").setInputFiles(notes("hello"));
+  await button("Book").click();
+  await (await held).continue();
+  await expect.poll(() => bubbles.last().innerText()).toMatch(/Notes\s+a & b\.txt/);
+  expect((await answers())[0].values).toMatchObject({
+    photo: { name: "me.png", mimeType: "image/png" },
+    notes: { name: "a & b.txt", size: 5 },
+  });
 });
 
 test("a bad answer gets its errors beside the fields, and loses nothing", async () => {
@@ -88,20 +98,20 @@ test("a bad answer gets its errors beside the fields, and loses nothing", async 
   );
   const invalid = () =>
     page.locator("[aria-invalid]").evaluateAll((inputs) => inputs.map((input) => input.dataset.field));
-  await field("note").fill("kept");
-  await field("guests").fill("12");
-  await field("day").press("1");
+  await field("Note").fill("kept");
+  await field("Guests").fill("12");
+  await field("Day").press("1");
   await button("Book").click();
   await expect.poll(invalid).toEqual(["day"]);
 
-  await field("day").fill("2031-01-01");
+  await field("Day").fill("2031-01-01");
   await button("Book").click();
   await expect.poll(invalid).toEqual(["name", "guests"]);
   expect(await page.locator(".field", { hasText: "guests" }).getByRole("alert").innerText()).toContain("8");
   await expectAccessible(page);
 
   await page.keyboard.type("Ann");
-  await field("guests").fill("2");
+  await field("Guests").fill("2");
   await page.keyboard.press("Enter");
   await expect
     .poll(async () => (await answers())[0]?.values)
@@ -116,11 +126,11 @@ test("a draft survives a reload without its secret, and goes when the form is ca
     ]),
   );
   const stored = () => page.evaluate(() => JSON.stringify([{ ...localStorage }, { ...sessionStorage }]));
-  await field("password").fill("canary-secret");
-  await field("user").fill("canary-user");
+  await field("Password").fill("canary-secret");
+  await field("User").fill("canary-user");
   expect(await stored()).not.toContain("canary-secret");
   await page.reload();
-  expect([await field("user").inputValue(), await field("password").inputValue()]).toEqual(["canary-user", ""]);
+  expect([await field("User").inputValue(), await field("Password").inputValue()]).toEqual(["canary-user", ""]);
   await button("Cancel").click();
   await replies.getByText("Cancelled").waitFor();
   await expect.poll(stored).not.toContain("canary");

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { daysAgo } from "../../src/client/time";
-import { initialValue, sortProblems, submittedValues } from "../../src/widgets/form/values";
+import { initialValue, labelOf, sortProblems, submittedValues } from "../../src/widgets/form/values";
 
 test("a default with an offset is shown on the person's clock", () => {
   const shown = (moment, zone) => initialValue({ type: "datetime", default: moment }, zone);
@@ -38,4 +38,9 @@ test("problems find their fields through JSON pointer escapes", () => {
   const { byField, other } = sortProblems([{ name: "a/b~" }, { name: "tags" }], problems);
   expect(Object.fromEntries(byField)).toEqual({ "a/b~": "escaped", tags: "nested" });
   expect(other).toEqual(["unknown", "whole"]);
+});
+
+test("a field without a label shows its name in words", () => {
+  const names = ["when", "first_name", "dueDate", "homeURL", "api-key"];
+  expect(names.map((name) => labelOf({ name }))).toEqual(["When", "First name", "Due date", "Home URL", "Api key"]);
 });

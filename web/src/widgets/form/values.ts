@@ -6,8 +6,14 @@ import type { Bound, Field, FileRef, JsonValue, Problem } from "../../generated/
 /** What a control holds. Null is an upload field with no file. */
 export type FieldValue = string | boolean | string[] | FileRef | null;
 
+/** Without a label it is the name in words, as the server writes it in receipts. */
 export function labelOf(field: Field): string {
-  return field.label ?? field.name;
+  if (field.label !== undefined) return field.label;
+  const words = field.name
+    .replaceAll(/(?<=\p{Ll})(?=\p{Lu})|(?=\p{Lu}\p{Ll})/gu, " ")
+    .replaceAll(/\p{Lu}(?=\p{Ll})/gu, (capital) => capital.toLowerCase())
+    .replaceAll(/[_ -]+/g, " ");
+  return words.trim().replace(/^./u, (first) => first.toUpperCase()) || field.name;
 }
 
 export function initialValue(field: Field, timeZone: string): FieldValue {

@@ -54,7 +54,7 @@ export function safeHref(href: string): string | undefined {
 export function wordsOf(tokens: Token[]): string {
   const words = tokens.map((token) => {
     if (token.type === "list") return token.items.map((item: Token) => ` ${wordsOf([item])}`).join("");
-    if ("tokens" in token && token.tokens) return wordsOf(token.tokens) + (token.type === "heading" ? " " : "");
+    if ("tokens" in token && token.tokens) return wordsOf(token.tokens) + (token.type === "heading" ? ": " : "");
     return "text" in token ? token.text : " ";
   });
   return words.join("");
