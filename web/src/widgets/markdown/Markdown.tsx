@@ -16,8 +16,8 @@ export function PlainText({ text }: { text: string }): JSX.Element | null {
 
 export function Markdown({ text, streaming }: { text: string; streaming?: boolean }): JSX.Element | null {
   const lexed = useRef<Lexed | undefined>(undefined);
-  // Finished text is read whole, because a link may be defined after its use.
-  lexed.current = lex(text, streaming ? lexed.current : undefined);
+  // A link may be defined apart from its use, so finished text with a definition is read whole.
+  lexed.current = lex(text, streaming || !text.includes("]:") ? lexed.current : undefined);
   if (!text.trim()) return null;
   return (
     <div class="markdown">
