@@ -42,6 +42,7 @@ pub mod prelude {
     pub use antiphon_protocol::widgets::{Choice, Field, FieldType, Followups, Form, Segment, Task, escape_markdown};
     pub use antiphon_runtime::{Address, Agent, Command, Ctx, Outcome, Question, Reply, Timer, Wake};
     pub use antiphon_runtime::{Called, Tool, TypedTool, Verdict};
+    pub use antiphon_runtime::{InlineWidget, Parameter, Plugin, Service, ServiceHost, Settings, SlotWidget};
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
 

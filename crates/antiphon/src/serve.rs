@@ -55,6 +55,12 @@ impl Antiphon {
         self
     }
 
+    /// Adds a plugin.
+    pub fn plugin(mut self, plugin: impl antiphon_runtime::Plugin) -> Self {
+        self.runtime = self.runtime.plugin(plugin);
+        self
+    }
+
     /// Uses this set-up, and reads no variable or file.
     pub fn config(mut self, config: Config) -> Self {
         self.config = Some(config);

@@ -9,6 +9,7 @@ pub mod composer;
 pub mod limits;
 pub mod marker;
 pub mod people;
+pub mod plugins;
 mod problem;
 pub mod rows;
 pub mod schema;

@@ -71,7 +71,7 @@ fn argument(name: &str, property: &Value, required: bool, root: &Value) -> Resul
         FieldType::Secret => field.default = None,
         _ => {}
     }
-    Ok(Argument { field, rest: keywords.get("x-rest") == Some(&Value::Bool(true)) })
+    Ok(Argument { field, rest: keywords.get("x-rest") == Some(&Value::Bool(true)), completes: false })
 }
 
 fn set_kind(field: &mut Field, keywords: &Keywords, root: &Value) -> Result<(), String> {

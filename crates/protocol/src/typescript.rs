@@ -54,6 +54,12 @@ fn visit_roots(types: &mut Declarations) {
     types.visit::<crate::widgets::Field>();
     types.visit::<crate::widgets::ToolGrantList>();
     types.visit::<people::Principal>();
+    types.visit::<crate::plugins::Completions>();
+    types.visit::<crate::plugins::Extensions>();
+    types.visit::<crate::plugins::PluginList>();
+    types.visit::<crate::plugins::PluginPatch>();
+    types.visit::<crate::plugins::PluginTest>();
+    types.visit::<crate::plugins::TestResult>();
     types.visit::<rows::Row>();
 }
 

@@ -64,6 +64,8 @@ pub struct Agent {
     pub(crate) worker: bool,
     pub(crate) commands: Arc<CommandSet>,
     pub(crate) tools: Vec<Arc<dyn crate::Tool>>,
+    pub(crate) takes_plugins: bool,
+    pub(crate) dynamic_handlers: HashMap<String, Handler>,
     declared: Vec<Command>,
     dispatches: bool,
     messages: HashMap<String, MessageType>,
@@ -80,6 +82,8 @@ impl Agent {
             worker: false,
             commands: Arc::default(),
             tools: Vec::new(),
+            takes_plugins: false,
+            dynamic_handlers: HashMap::new(),
             declared: Vec::new(),
             dispatches: true,
             messages: HashMap::new(),
@@ -117,6 +121,12 @@ impl Agent {
     /// Adds a slash command that was built separately.
     pub fn with_command(mut self, command: Command) -> Self {
         self.declared.push(command);
+        self
+    }
+
+    /// Gives it the commands and tools of every working plugin. Its own win where names meet.
+    pub fn with_plugins(mut self) -> Self {
+        self.takes_plugins = true;
         self
     }
 
@@ -197,8 +207,7 @@ impl Agent {
             Some(handler) => handler(ctx, Value::Null).await,
             None => {
                 crate::tools::report(&ctx);
-                commands::offer_all(&ctx);
-                Ok(())
+                commands::offer_all(&ctx).await
             }
         }
     }

@@ -37,6 +37,8 @@ pub(crate) const OBSERVERS: Collection = Collection(69);
 pub(crate) const OBSERVED: Collection = Collection(70);
 /// One row: a fingerprint of the commands as they were last projected.
 pub(crate) const COMMAND_STAMP: Collection = Collection(71);
+/// One row: the commands that handlers have registered.
+pub(crate) const COMMAND_LAYERS: Collection = Collection(80);
 
 /// The key in a collection that has one row.
 pub(crate) const ONLY: &str = "current";

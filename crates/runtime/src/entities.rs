@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::collections::{ONLY, TITLE, decode, put};
-use crate::error::retry_races;
 use crate::views::{Page, malformed_cursor};
 use crate::wake::QueuedWake;
 use crate::{Address, Agent, Error, ErrorKind, Runtime, Wake, address};
@@ -33,7 +32,13 @@ impl Runtime {
         let describe = |agent: &Arc<Agent>| EntityTypeInfo {
             name: agent.name.clone(),
             description: agent.description.clone(),
-            slash_commands: agent.commands.list.iter().filter(|it| it.role <= Some(who.role)).cloned().collect(),
+            slash_commands: self
+                .commands_of(agent)
+                .list
+                .iter()
+                .filter(|it| it.role <= Some(who.role))
+                .cloned()
+                .collect(),
         };
         let usable = self.0.agents.iter().filter(|agent| !agent.worker && may_use(who, agent));
         EntityTypeList { entity_types: usable.map(describe).collect() }
@@ -76,7 +81,7 @@ impl Runtime {
             return Err(Error::invalid_at("", format!("Child entities go at most {limit} deep (limits.child_depth).")));
         }
         crate::inbox::check_nesting(&args)?;
-        let mut writes = agent.commands.projection(&[])?;
+        let mut writes = self.commands_of(agent).first_projection()?;
         writes.push(Write::Put(QueuedWake { principal: who.id.clone(), wake: Wake::Spawn { args } }.put("spawn")?));
         let target = Target::Create(new);
         self.commit(Commit { target, now: self.millis(), writes, queue: Queue::Claim, ..Commit::default() }).await
@@ -172,10 +177,10 @@ impl Runtime {
         };
         // A conversation can still be read after its agent is removed.
         if let Ok(agent) = self.agent(&address.kind)
-            && *known.projected.lock() != agent.commands.stamp
+            && *known.projected.lock() != self.commands_of(agent).stamp
         {
-            retry_races!(self.project_commands(known.entity.id, &agent.commands).await)?;
-            known.projected.lock().clone_from(&agent.commands.stamp);
+            let stamp = self.project_commands(&known.entity).await?;
+            *known.projected.lock() = stamp;
         }
         Ok(known)
     }

@@ -21,6 +21,7 @@ mod interactions;
 mod live;
 mod offset;
 mod people;
+mod plugins;
 mod records;
 mod runtime;
 mod schedules;
@@ -34,12 +35,16 @@ mod wake;
 pub use crate::address::Address;
 pub use crate::agent::{Agent, Failure, Outcome, pointer};
 pub use crate::clock::{Clock, ManualClock, SystemClock};
-pub use crate::commands::Command;
+pub use crate::commands::{Command, CommandCall, CommandList, Completing, CompletionQuery, SlashCommands};
 pub use crate::credentials::{Credential, CredentialKind};
 pub use crate::error::{Error, ErrorKind};
 pub use crate::live::{Batch, Feed, Follower};
 pub use crate::offset::{Offset, Start};
 pub use crate::people::OWNER;
+pub use crate::plugins::{
+    Channel, ContextGate, ContextSource, Fallback, InlineWidget, Parameter, Plugin, Service, ServiceHost, Settings,
+    SlotWidget,
+};
 pub use crate::runtime::{Builder, Runtime};
 pub use crate::schedules::Timer;
 pub use crate::secrets::{ExposeSecret, Holder, Secret, SecretKey, SecretString};

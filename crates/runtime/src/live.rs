@@ -112,6 +112,11 @@ impl Hub {
         self.people.send(&entity.owner, signal);
     }
 
+    /// The entities that have a follower, and the people who have a feed.
+    pub(crate) fn audience(&self) -> (Vec<EntityId>, std::collections::HashSet<String>) {
+        (self.entities.0.lock().keys().copied().collect(), self.people.0.lock().keys().cloned().collect())
+    }
+
     pub(crate) fn tagged(&self, tag: &str) {
         match tag.split_once(':') {
             Some((topic, person)) => self.changed(Some(person), topic),

@@ -86,6 +86,10 @@ impl<K: Clone + Eq + std::hash::Hash, T> ReadCache<K, T> {
         Ok(value)
     }
 
+    pub(crate) fn values(&self) -> Vec<Arc<T>> {
+        self.values.iter().map(|(_, value)| value).collect()
+    }
+
     pub(crate) fn forget(&self, key: &K) {
         let mut changes = self.changes.lock();
         *changes += 1;

@@ -25,6 +25,7 @@ const INSTALLATION: Space<String> = Space::new("installation");
 /// Sets up a [`Runtime`].
 pub struct Builder {
     agents: Vec<Agent>,
+    plugins: Vec<Arc<dyn crate::Plugin>>,
     clock: Arc<dyn Clock>,
     limits: Limits,
     owner_token: Option<String>,
@@ -35,6 +36,7 @@ impl Default for Builder {
     fn default() -> Self {
         Self {
             agents: Vec::new(),
+            plugins: Vec::new(),
             clock: Arc::new(SystemClock),
             limits: Limits::default(),
             owner_token: None,
@@ -47,6 +49,12 @@ impl Builder {
     /// Adds an entity type. The first is the default for new conversations.
     pub fn agent(mut self, agent: Agent) -> Self {
         self.agents.push(agent);
+        self
+    }
+
+    /// Adds a plugin.
+    pub fn plugin(mut self, plugin: impl crate::Plugin) -> Self {
+        self.plugins.push(Arc::new(plugin));
         self
     }
 
@@ -77,13 +85,15 @@ impl Builder {
             }
             agents.push(Arc::new(agent.checked(&self.limits)?));
         }
+        let (plugins, markers) = crate::plugins::Plugins::new(self.plugins, &self.limits)?;
         let runtime = Runtime(Arc::new(Inner {
             installation: installation_id(&store).await?,
             vault: crate::secrets::Vault::open(self.secrets, &store).await?,
             store: Box::new(store),
             agents,
             clock: self.clock,
-            markers: Arc::new(Registry::new(&self.limits)),
+            markers: Arc::new(markers),
+            plugins,
             limits: self.limits,
             owner_token_hash: self.owner_token.as_deref().map(digest),
             tasks: Handle::current(),
@@ -102,6 +112,7 @@ impl Builder {
             }
         }));
         runtime.ensure_owner().await?;
+        runtime.start_plugins().await?;
         runtime.store().take_over().await?;
         timers::start(&runtime);
         Ok(runtime)
@@ -132,6 +143,7 @@ pub(crate) struct Inner {
     pub(crate) agents: Vec<Arc<Agent>>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) markers: Arc<Registry>,
+    pub(crate) plugins: crate::plugins::Plugins,
     pub(crate) owner_token_hash: Option<String>,
     pub(crate) tasks: Handle,
     pub(crate) hub: Hub,
@@ -197,6 +209,9 @@ impl Runtime {
     /// Runs on the store's own thread, so it only hands things over.
     fn hear(&self, notice: Notice) {
         let inner = &self.0;
+        if let Notice::Record(space, key) = &notice {
+            self.plugins_hear(space, key);
+        }
         match notice {
             Notice::Appended { entity, after, changes } => inner.hub.appended(entity, after, changes),
             Notice::Leased(lease) => wake::start(self, lease),

@@ -54,6 +54,13 @@ pub trait Store: Send + Sync + 'static {
     /// Leases to this process every entity whose holder is dead. Each is announced as [`Notice::Leased`].
     async fn take_over(&self) -> Result<(), Error>;
 
+    /// Whether this process holds `name`, which it takes if no live process does. A holder asks again every two seconds.
+    ///
+    /// The default suits a store that only one process can have open.
+    async fn hold(&self, _name: &str) -> Result<bool, Error> {
+        Ok(true)
+    }
+
     /// Erases the records that expired before `now`.
     async fn sweep(&self, now: Millis) -> Result<(), Error>;
 

@@ -93,6 +93,10 @@ export type Argument = {
  */
 rest?: boolean,
 /**
+ * Whether the server offers values for it while it is typed.
+ */
+completes?: boolean,
+/**
  * The key of its value in the answer.
  */
 name: string,
@@ -243,6 +247,15 @@ next?: string, };
  * Where a command comes from.
  */
 export type CommandSource = "static" | "dynamic";
+
+/**
+ * Values for a command's argument.
+ */
+export type Completions = {
+/**
+ * Best first.
+ */
+options: Array<ChoiceOption>, };
 
 /**
  * What a composer sends.
@@ -402,6 +415,19 @@ operation: Operation,
  * The row's place among all rows of its entity. Sorting by it gives the timeline.
  */
 order: number, };
+
+/**
+ * What working plugins add to the caller's web app.
+ */
+export type Extensions = {
+/**
+ * The path of each inline widget kind's ES module.
+ */
+widgets: { [key in string]: string },
+/**
+ * The widgets of every slot.
+ */
+slots: Array<SlotWidgetInfo>, };
 
 /**
  * A field of a form, or an argument of a command.
@@ -804,6 +830,87 @@ text: string, };
 export type Operation = "insert" | "update" | "delete";
 
 /**
+ * A parameter, and where its value comes from.
+ */
+export type ParameterInfo = {
+/**
+ * Whether most people can leave it alone.
+ */
+advanced?: boolean,
+/**
+ * For a secret: the URL parameters whose origins it is bound to.
+ */
+boundTo?: Array<string>,
+/**
+ * Where the value in force comes from. Absent when it has none.
+ */
+source?: ValueSource,
+/**
+ * The name of the variable, when the source is the environment.
+ */
+variable?: string,
+/**
+ * Whether a secret is saved that is not in force, because it was entered for another origin.
+ */
+withheld?: boolean,
+/**
+ * The key of its value in the answer.
+ */
+name: string,
+/**
+ * What it takes.
+ */
+type: FieldType,
+/**
+ * What the person sees. Without it they see the name.
+ */
+label?: string,
+/**
+ * Whether it needs a value. A required checkbox must be ticked.
+ */
+required: boolean,
+/**
+ * Plain text under the field.
+ */
+help?: string,
+/**
+ * An example shown while it is empty.
+ */
+placeholder?: string,
+/**
+ * What it is prefilled with, in the shape of an answer.
+ */
+default?: JsonValue,
+/**
+ * Why the value typed with a command was not taken.
+ */
+error?: string,
+/**
+ * The least number, date or time; the fewest characters of text; the fewest picks of a multi-select.
+ */
+min?: Bound,
+/**
+ * The greatest, in the same sense as `min`.
+ */
+max?: Bound,
+/**
+ * Whether a number must be whole.
+ */
+integer?: boolean,
+/**
+ * What a select or multi-select offers.
+ */
+options?: Array<ChoiceOption>,
+/**
+ * The types that an upload may have, such as `image/png` or `image/*`. Empty means any.
+ */
+mimeTypes?: Array<string>,
+/**
+ * The largest upload.
+ */
+maxBytes?: number, };
+
+/**
  * Asks whether a tool may run. Only the runtime makes one: it has no marker, and a handler cannot reply with one.
  */
 export type PermissionCard = {
@@ -851,6 +958,111 @@ index: number,
 segment: Segment, };
 
 /**
+ * What a plugin's card shows. It never holds a secret, or a value from the environment.
+ */
+export type PluginInfo = {
+/**
+ * Its name in paths and markers.
+ */
+id: string,
+/**
+ * Its name for people.
+ */
+name: string,
+/**
+ * What it is for.
+ */
+description: string,
+/**
+ * Whether it is switched on.
+ */
+enabled: boolean,
+/**
+ * Whether every required parameter has a value. It works only while it is enabled and configured.
+ */
+configured: boolean,
+/**
+ * What can be set.
+ */
+parameters: Array<ParameterInfo>,
+/**
+ * The saved values, less the secrets.
+ */
+config: { [key in string]: JsonValue },
+/**
+ * Sets of values to start from.
+ */
+presets: Array<Preset>,
+/**
+ * Whether it has a connection test.
+ */
+testable: boolean,
+/**
+ * How it is doing.
+ */
+status?: PluginStatus,
+/**
+ * The names of the commands that it offers now.
+ */
+commands: Array<string>,
+/**
+ * The tools that it offers now.
+ */
+tools: Array<ToolSwitch>, };
+
+/**
+ * Every plugin of the installation.
+ */
+export type PluginList = {
+/**
+ * In the order that they were added.
+ */
+plugins: Array<PluginInfo>, };
+
+/**
+ * A change to a plugin's settings. What it leaves out stays as it is.
+ */
+export type PluginPatch = {
+/**
+ * Switches it on or off.
+ */
+enabled?: boolean,
+/**
+ * Values by parameter. Null or blank text clears one.
+ */
+config?: { [key in string]: JsonValue },
+/**
+ * Switches tools on or off, by name.
+ */
+tools?: { [key in string]: boolean }, };
+
+/**
+ * The status line of a card.
+ */
+export type PluginStatus = {
+/**
+ * How it is shown.
+ */
+level: StatusLevel,
+/**
+ * Plain text. A problem says what to do about it.
+ */
+message: string,
+/**
+ * Something to copy, such as a pairing code.
+ */
+code?: string, };
+
+/**
+ * Asks for a connection test.
+ */
+export type PluginTest = {
+/**
+ * Values to try in place of the saved ones. They are not saved.
+ */
+config?: { [key in string]: JsonValue }, };
+
+/**
  * A widget of a kind that a plugin registered.
  */
 export type PluginWidget = {
@@ -866,6 +1078,19 @@ data: JsonValue,
  * Plain text for surfaces that have no renderer for it.
  */
 fallback: string, };
+
+/**
+ * Values that a card fills in with one tap.
+ */
+export type Preset = {
+/**
+ * What the button says.
+ */
+label: string,
+/**
+ * By parameter. Null empties a field.
+ */
+values: { [key in string]: JsonValue }, };
 
 /**
  * A person.
@@ -1066,6 +1291,40 @@ owner: string,
 role?: Role, };
 
 /**
+ * A place in the web app that plugins can fill.
+ */
+export type SlotName = "home" | "chat-sidebar" | "character" | "nav-page";
+
+/**
+ * A plugin's widget in a slot. It has either a `module` or a `spec`.
+ */
+export type SlotWidgetInfo = {
+/**
+ * The plugin's id.
+ */
+plugin: string,
+/**
+ * Its name within the plugin.
+ */
+id: string,
+/**
+ * Where it goes.
+ */
+slot: SlotName,
+/**
+ * Its heading.
+ */
+title: string,
+/**
+ * The path of the ES module that draws it.
+ */
+module?: string,
+/**
+ * What the module gets.
+ */
+data?: JsonValue, };
+
+/**
  * Creates an entity.
  */
 export type SpawnRequest = {
@@ -1073,6 +1332,11 @@ export type SpawnRequest = {
  * What its `Spawn` wake gets.
  */
 args?: JsonValue, };
+
+/**
+ * The sort of status.
+ */
+export type StatusLevel = "ok" | "info" | "error";
 
 /**
  * One unit of a wake's long work.
@@ -1125,6 +1389,19 @@ title: string,
  * The child's address, `type/id`. The server fills it in once it has checked that the child is this entity's.
  */
 entity?: string, };
+
+/**
+ * How a connection test went.
+ */
+export type TestResult = {
+/**
+ * Whether it passed.
+ */
+ok: boolean,
+/**
+ * Plain text.
+ */
+message: string, };
 
 /**
  * Prose, as Markdown unless `plain`.
@@ -1197,3 +1474,25 @@ export type ToolGrantList = {
  * All of them.
  */
 grants: Array<ToolGrant>, };
+
+/**
+ * One of a plugin's tools.
+ */
+export type ToolSwitch = {
+/**
+ * What a model calls it.
+ */
+name: string,
+/**
+ * What it does.
+ */
+description: string,
+/**
+ * Whether models are offered it.
+ */
+enabled: boolean, };
+
+/**
+ * Where a parameter's value comes from.
+ */
+export type ValueSource = "saved" | "environment" | "default";

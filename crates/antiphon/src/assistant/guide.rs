@@ -7,8 +7,8 @@ use crate::prelude::*;
 pub(super) struct Help {}
 
 pub(super) async fn help(ctx: Ctx, _: Help) -> Outcome {
-    let lines =
-        ctx.commands().into_iter().map(|it| format!("- `{}`: {}", it.usage(), escape_markdown(&it.description)));
+    let commands = ctx.slash_commands().permitted().await?;
+    let lines = commands.into_iter().map(|it| format!("- `{}`: {}", it.usage(), escape_markdown(&it.description)));
     let list = lines.collect::<Vec<_>>().join("\n");
     ctx.suggest_title("Help");
     ctx.reply(format!("Type `/` to pick a command. Leave its arguments out and you get a form.\n\n{list}"));

@@ -12,6 +12,7 @@ const TITLE_CHARS: usize = 60;
 pub fn assistant() -> Agent {
     Agent::new("assistant")
         .description("Your assistant")
+        .with_plugins()
         .command("remind", reminders::remind)
         .command("reminders", reminders::list)
         .command("timezone", time_zone::command)

@@ -144,7 +144,7 @@ impl Reader<'_> {
 
     /// Reads one argument from the front of `words`, and says how many it used.
     fn take(&mut self, position: usize, words: &[Word<'_>], is_last: bool, is_named: impl Fn(usize) -> bool) -> usize {
-        let Argument { field, rest } = &self.arguments[position];
+        let Argument { field, rest, .. } = &self.arguments[position];
         if !rest {
             let (count, typed) = self.phrase(field, words, is_last);
             self.typed[position] = Some(typed);

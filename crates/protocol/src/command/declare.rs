@@ -77,14 +77,14 @@ impl SlashCommand {
 
 impl From<Field> for Argument {
     fn from(field: Field) -> Self {
-        Self { field, rest: false }
+        Self { field, ..Self::default() }
     }
 }
 
 impl Argument {
     /// An argument that takes the rest of the text.
     pub fn rest(field: Field) -> Self {
-        Self { field, rest: true }
+        Self { rest: true, ..field.into() }
     }
 
     fn check(&self, earlier: &[Argument], limits: &Limits) -> Result<(), Problem> {

@@ -64,4 +64,8 @@ pub struct Argument {
     #[serde(default, skip_serializing_if = "is_false")]
     #[ts(as = "Option<bool>", optional)]
     pub rest: bool,
+    /// Whether the server offers values for it while it is typed.
+    #[serde(default, skip_serializing_if = "is_false")]
+    #[ts(as = "Option<bool>", optional)]
+    pub completes: bool,
 }

@@ -12,4 +12,4 @@ pub use secrecy::{ExposeSecret, SecretString};
 
 pub use self::key::SecretKey;
 pub use self::vault::Secret;
-pub(crate) use self::vault::{Setup, Vault};
+pub(crate) use self::vault::{SECRETS_SPACE, Setup, Vault};

@@ -19,7 +19,8 @@ use crate::{Builder, Error, ErrorKind, Runtime};
 const MAX_NAME_BYTES: usize = 200;
 const MAX_VALUE_BYTES: usize = 64 << 10;
 
-pub(super) const SECRETS: Space<Kept> = Space::new("secrets");
+pub(crate) const SECRETS_SPACE: &str = "secrets";
+pub(super) const SECRETS: Space<Kept> = Space::new(SECRETS_SPACE);
 
 /// A secret as it is stored.
 #[derive(Clone, Serialize, Deserialize)]

@@ -149,7 +149,12 @@ pub(crate) fn check_names(tools: &[Arc<dyn Tool>]) -> Result<(), String> {
 impl Ctx {
     /// The tools that the principal may use here.
     pub async fn tools(&self) -> Outcome<Vec<Arc<dyn Tool>>> {
-        let mut tools = self.runtime().agent(&self.address().kind)?.tools.clone();
+        let agent = self.runtime().agent(&self.address().kind)?;
+        let mut tools = agent.tools.clone();
+        if agent.takes_plugins {
+            let mut taken: std::collections::HashSet<String> = tools.iter().map(|it| it.spec().name.clone()).collect();
+            tools.extend(self.runtime().plugin_tools().into_iter().filter(|it| taken.insert(it.spec().name.clone())));
+        }
         tools.retain(|tool| tool.spec().role <= self.principal().role);
         Ok(tools)
     }

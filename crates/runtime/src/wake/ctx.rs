@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use antiphon_protocol::answer::Answer;
 use antiphon_protocol::api::{Located, ProfilePatch};
-use antiphon_protocol::command::SlashCommand;
 use antiphon_protocol::composer::ComposerInput;
 use antiphon_protocol::people::Principal;
 use antiphon_protocol::rows::{Event, ScheduleRow};
@@ -136,12 +135,8 @@ impl Ctx {
         self.run.runtime()
     }
 
-    /// The commands that the principal can run here.
-    pub fn commands(&self) -> Vec<SlashCommand> {
-        self.command_set().list.iter().filter(|command| command.role <= Some(self.principal().role)).cloned().collect()
-    }
-
-    /// Runs the wake's slash commands, and says whether it had any. See [`Agent::without_dispatcher`](crate::Agent::without_dispatcher).
+    /// Runs the wake's slash commands, and says whether nothing is left to do.
+    /// See [`Agent::without_dispatcher`](crate::Agent::without_dispatcher).
     pub async fn dispatch(&self) -> Outcome<bool> {
         commands::dispatch(self).await
     }
@@ -263,8 +258,25 @@ impl Ctx {
         }
     }
 
+    pub(crate) fn entity_id(&self) -> antiphon_store::EntityId {
+        self.run.entity().id
+    }
+
     pub(crate) fn command_set(&self) -> Arc<CommandSet> {
-        self.runtime().agent(&self.run.entity().kind).map(|agent| agent.commands.clone()).unwrap_or_default()
+        self.runtime().agent(&self.run.entity().kind).map(|agent| self.runtime().commands_of(agent)).unwrap_or_default()
+    }
+
+    pub(crate) fn edit_commands(&self, edit: commands::Edit) {
+        self.push(Effect::Commands(edit));
+    }
+
+    /// The changes to commands that have not landed yet, oldest first.
+    pub(crate) fn command_edits(&self) -> Vec<commands::Edit> {
+        let scopes: Vec<_> = std::iter::successors(Some(&self.scope), |scope| scope.parent.as_ref()).collect();
+        let own = |scope: &Arc<Scope>| -> Vec<_> {
+            scope.pending.lock().effects.iter().filter_map(Effect::command_edit).cloned().collect()
+        };
+        scopes.into_iter().rev().flat_map(own).collect()
     }
 
     pub(crate) fn resume(&self) -> Option<&Resume> {

@@ -34,9 +34,16 @@ pub(super) enum Effect {
     /// An outbox row, with its key.
     Out(String, Outgoing),
     SuggestTitle(String),
+    Commands(crate::commands::Edit),
     Profile(ProfilePatch),
     /// An effect that could not be made, which fails the wake.
     Fault(String),
+}
+
+impl Effect {
+    pub(super) fn command_edit(&self) -> Option<&crate::commands::Edit> {
+        if let Self::Commands(edit) = self { Some(edit) } else { None }
+    }
 }
 
 #[derive(Debug)]
@@ -74,8 +81,17 @@ impl Plan {
 impl Run {
     /// Adds the effects to the plan, or refuses all of them.
     pub(super) async fn plan_effects(&self, effects: &[Effect], plan: &mut Plan) -> Result<(), Error> {
+        let edits: Vec<_> = effects.iter().filter_map(Effect::command_edit).collect();
+        if !edits.is_empty() {
+            let declared = self.runtime().commands_of(self.runtime().agent(&self.entity().kind)?);
+            if let Some((check, writes)) = self.runtime().plan_commands(self.entity().id, &declared, &edits).await? {
+                plan.checks.push(check);
+                plan.writes.extend(writes);
+            }
+        }
         for effect in effects {
             match effect {
+                Effect::Commands(_) => {}
                 Effect::Reply(reply) => {
                     let row = self.plan_reply(reply, plan).await?;
                     plan.put(put(MESSAGES, &reply.key, &row)?);
@@ -201,6 +217,9 @@ impl Run {
         match &mut segment {
             Segment::Config(card) if self.principal.role != Role::Owner => {
                 return Ok(Segment::note(format!("Only the owner can change the settings of {}.", card.plugin_id)));
+            }
+            Segment::Config(card) if !self.runtime().0.plugins.has(&card.plugin_id) => {
+                return Ok(Segment::note(format!("There is no plugin called {}.", card.plugin_id)));
             }
             Segment::Task(task) => {
                 task.entity = self.child_address(&task.thread_id, plan).await?;

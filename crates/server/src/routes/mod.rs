@@ -5,6 +5,7 @@ mod events;
 mod grants;
 mod inbox;
 mod me;
+mod plugins;
 mod uploads;
 
 use aide::axum::ApiRouter;
@@ -29,4 +30,5 @@ pub(crate) fn all() -> ApiRouter<App> {
         .merge(uploads::routes())
         .merge(inbox::routes())
         .merge(me::routes())
+        .merge(plugins::routes())
 }

@@ -1,0 +1,111 @@
+//! The default dispatcher: runs the commands of a message, or asks for their arguments.
+
+use std::collections::HashMap;
+
+use antiphon_protocol::command::{self, CommandSource, Invocation, Plan, Reading, SlashCommand};
+use antiphon_protocol::people::Role;
+use antiphon_protocol::widgets::{Followups, Segment};
+use serde_json::{Map, Value, json};
+
+use crate::agent::Handler;
+use crate::wake::Resume;
+use crate::{Ctx, Outcome, Question, Reply};
+
+/// Follow-ups hold this many.
+const SUGGESTIONS: usize = 4;
+
+/// Runs the commands of this wake, and says whether that was all that it asked for.
+pub(crate) async fn dispatch(ctx: &Ctx) -> Outcome<bool> {
+    if let (Some(Resume::Command(name)), Some(answer)) = (ctx.resume(), ctx.answer()) {
+        // A form can outlive its command, or its asker's role.
+        match ctx.slash_commands().get(name).await?.and_then(|command| Some((handler(ctx, &command)?, command))) {
+            None => ctx.reply(Segment::plain(format!("/{name} is no longer available."))),
+            Some((handler, command)) if permitted(ctx, &command) => {
+                let mut values = answer.values.unwrap_or_default();
+                command.fill_defaults(&mut values);
+                run(ctx, &command, &handler, values).await?;
+            }
+            Some(_) => {}
+        }
+        return Ok(true);
+    }
+    let Some(input) = ctx.input() else { return Ok(false) };
+    let names = input.nodes().iter().filter_map(|node| node.command_name());
+    let commands: HashMap<String, SlashCommand> = ctx.slash_commands().named(names.collect()).await?;
+    let invocations = match command::plan(&input, |name| commands.contains_key(name)) {
+        Plan::Prose => return Ok(false),
+        Plan::Unknown(name) => return did_you_mean(ctx, &name).await.map(|()| true),
+        Plan::Run(invocations) => invocations,
+    };
+    // Whoever takes a command that has no handler reads the whole message, so a refusal must stop all of it.
+    if !invocations.iter().all(|invocation| permitted(ctx, &commands[&invocation.name])) {
+        return Ok(true);
+    }
+    let mut all_handled = true;
+    for Invocation { name, text } in invocations {
+        let command = &commands[&name];
+        let Some(handler) = handler(ctx, command) else {
+            all_handled = false;
+            continue;
+        };
+        match command::read_arguments(command, &text, &ctx.now()) {
+            Reading::Complete { values, .. } => run(ctx, command, &handler, values).await?,
+            Reading::Incomplete(form) => drop(ctx.ask(Question::new(form).resume(Resume::Command(name)))),
+        }
+    }
+    Ok(all_handled)
+}
+
+fn handler(ctx: &Ctx, command: &SlashCommand) -> Option<Handler> {
+    match command.source {
+        CommandSource::Static => ctx.command_set().get(&command.name).map(|(_, code)| code.handler.clone()),
+        CommandSource::Dynamic => {
+            ctx.runtime().agent(&ctx.address().kind).ok()?.dynamic_handlers.get(&command.owner).cloned()
+        }
+    }
+}
+
+async fn run(ctx: &Ctx, command: &SlashCommand, handler: &Handler, values: Map<String, Value>) -> Outcome {
+    let input = match command.source {
+        CommandSource::Static => Value::Object(values),
+        CommandSource::Dynamic => json!({ "name": command.name, "values": values }),
+    };
+    handler(ctx.clone(), input).await
+}
+
+/// Whether the principal may run it. If not, they are told so.
+fn permitted(ctx: &Ctx, SlashCommand { name, role, .. }: &SlashCommand) -> bool {
+    let allowed = *role <= Some(ctx.principal().role);
+    if !allowed {
+        let people = if *role == Some(Role::Owner) { "the owner" } else { "people with a higher role" };
+        ctx.reply(Segment::plain(format!("/{name} is only for {people}.")));
+    }
+    allowed
+}
+
+async fn did_you_mean(ctx: &Ctx, unknown: &str) -> Outcome {
+    let commands = ctx.slash_commands().permitted().await?;
+    let near = command::suggest(unknown, commands.iter().map(|command| command.name.as_str()));
+    let question = if near.is_empty() { "Type / to see what there is." } else { "Did you mean one of these?" };
+    ctx.reply(suggesting(format!("There is no /{unknown:.80} command. {question}"), near));
+    Ok(())
+}
+
+/// Answers prose for an agent that has only commands, so that it is never met with silence.
+pub(crate) async fn offer_all(ctx: &Ctx) -> Outcome {
+    let commands = if ctx.input().is_some() { ctx.slash_commands().permitted().await? } else { Vec::new() };
+    if !commands.is_empty() {
+        let names = commands.iter().map(|command| command.name.as_str()).collect();
+        ctx.reply(suggesting("I take commands. Type / to see them all.".to_owned(), names));
+    }
+    Ok(())
+}
+
+fn suggesting(text: String, names: Vec<&str>) -> Reply {
+    let reply = Reply::from(Segment::plain(text));
+    if names.is_empty() {
+        return reply;
+    }
+    let offer = |followups: Followups, name: &str| followups.prompt(format!("/{name}"), format!("/{name}"));
+    reply.with(names.into_iter().take(SUGGESTIONS).fold(Followups::new(), offer))
+}
