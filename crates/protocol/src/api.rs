@@ -212,8 +212,12 @@ pub enum LiveFrame {
 /// Signs a browser in.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
 pub struct SignInRequest {
-    /// The token from a sign-in link.
+    /// The token from a sign-in link or an invite.
     pub token: String,
+    /// What the new person is called. An invite is not spent without it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub name: Option<String>,
 }
 
 /// Changes the caller's own details.

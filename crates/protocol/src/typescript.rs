@@ -53,13 +53,21 @@ fn visit_roots(types: &mut Declarations) {
     types.visit::<composer::ComposerInput>();
     types.visit::<crate::widgets::Field>();
     types.visit::<crate::widgets::ToolGrantList>();
-    types.visit::<people::Principal>();
     types.visit::<crate::plugins::Completions>();
     types.visit::<crate::plugins::Extensions>();
     types.visit::<crate::plugins::PluginList>();
     types.visit::<crate::plugins::PluginPatch>();
     types.visit::<crate::plugins::PluginTest>();
     types.visit::<crate::plugins::TestResult>();
+    types.visit::<people::ApiTokenList>();
+    types.visit::<people::ApiTokenRequest>();
+    types.visit::<people::EmbedToken>();
+    types.visit::<people::InviteList>();
+    types.visit::<people::InviteRequest>();
+    types.visit::<people::IssuedApiToken>();
+    types.visit::<people::IssuedLink>();
+    types.visit::<people::PeopleList>();
+    types.visit::<people::RoleChange>();
     types.visit::<rows::Row>();
 }
 

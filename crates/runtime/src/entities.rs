@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::collections::{ONLY, TITLE, decode, put};
+use crate::customers::token_agents;
 use crate::views::{Page, malformed_cursor};
 use crate::wake::QueuedWake;
 use crate::{Address, Agent, Error, ErrorKind, Runtime, Wake, address};
@@ -108,6 +109,7 @@ impl Runtime {
         let more = found.len() > limit;
         found.truncate(limit);
         let next = found.last().filter(|_| more).map(|(last, _)| format!("{}_{}", last.updated_at, last.id));
+        found.retain(|(it, _)| parent.is_some() || token_agents(who).is_none_or(|agents| agents.contains(&it.kind)));
         let entities = found.into_iter().map(|(entity, title)| info(entity, title)).collect::<Result<_, _>>()?;
         Ok(EntityList { entities, next })
     }
@@ -124,7 +126,7 @@ impl Runtime {
 
     /// Erases an entity, its children and their schedules, and frees its id.
     pub async fn delete(&self, who: &Principal, address: &Address) -> Result<(), Error> {
-        let known = self.locate(address).await?.filter(|known| may_reach(who, &known.entity));
+        let known = self.locate_for(who, address).await?.filter(|known| may_reach(who, &known.entity));
         self.erase(&known.ok_or_else(|| no_entity(address))?.entity).await
     }
 
@@ -155,7 +157,8 @@ impl Runtime {
     pub(crate) fn usable_agent(&self, who: &Principal, kind: &str) -> Result<&Arc<Agent>, Error> {
         let agent = self.agent(kind)?;
         if !may_use(who, agent) {
-            return Err(Error::forbidden(format!("Your role does not include {kind}.")));
+            let limit = if who.role < agent.role { "role" } else { "token" };
+            return Err(Error::forbidden(format!("Your {limit} does not include {kind}.")));
         }
         Ok(agent)
     }
@@ -169,9 +172,14 @@ impl Runtime {
         self.0.entities.get(address, read).await
     }
 
+    /// The entity at an address, unless the caller's token leaves its agent out.
+    pub(crate) async fn locate_for(&self, who: &Principal, address: &Address) -> Result<Option<Arc<Known>>, Error> {
+        if self.token_covers(who, address).await? { self.locate(address).await } else { Ok(None) }
+    }
+
     /// The entity at an address, with its commands up to date. Someone else's is reported as missing.
     pub(crate) async fn reach(&self, who: &Principal, address: &Address) -> Result<Arc<Known>, Error> {
-        let Some(known) = self.locate(address).await?.filter(|known| may_reach(who, &known.entity)) else {
+        let Some(known) = self.locate_for(who, address).await?.filter(|known| may_reach(who, &known.entity)) else {
             self.agent(&address.kind)?;
             return Err(no_entity(address));
         };
@@ -187,7 +195,7 @@ impl Runtime {
 }
 
 fn may_use(who: &Principal, agent: &Agent) -> bool {
-    who.role >= agent.role
+    who.role >= agent.role && token_agents(who).is_none_or(|agents| agents.contains(&agent.name))
 }
 
 pub(crate) fn may_reach(who: &Principal, entity: &Entity) -> bool {

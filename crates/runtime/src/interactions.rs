@@ -122,7 +122,10 @@ impl Runtime {
             for (entity, row) in self.store().tagged(&topic_tag(TOPIC, person), limit).await? {
                 let value: InteractionRow = decode(&row)?;
                 let listed_by_name = person.is_none() && value.audience.people.contains(&who.id);
-                if admits(&value.audience, who) && !listed_by_name {
+                if admits(&value.audience, who)
+                    && !listed_by_name
+                    && self.token_covers(who, &Address::of(&entity)).await?
+                {
                     questions.push(Located { entity: entity.address(), key: row.key, value });
                 }
             }
@@ -146,7 +149,7 @@ impl Runtime {
         key: &str,
     ) -> Result<OpenQuestion, Error> {
         let missing = || Error::not_found("such question");
-        let entity = self.locate(address).await?.ok_or_else(missing)?.entity.id;
+        let entity = self.locate_for(who, address).await?.ok_or_else(missing)?.entity.id;
         let question = OpenQuestion::read(entity, &self.row(entity, INTERACTIONS, key).await?.ok_or_else(missing)?)?;
         if !admits(&question.row.audience, who) {
             return Err(Error::forbidden("This question is for someone else."));

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use tokio::sync::broadcast::{self, error::RecvError};
 
 use crate::collections::events_json;
+use crate::customers::token_agents;
 use crate::{Address, Error, ErrorKind, Offset, Runtime, Start};
 
 /// The most events in one read.
@@ -49,6 +50,19 @@ impl Appended {
 enum Signal {
     Appended(Arc<Appended>),
     Frame(Arc<LiveFrame>),
+}
+
+impl Signal {
+    /// The entity that it is about.
+    fn address(&self) -> Option<Address> {
+        match self {
+            Self::Appended(commit) => Some(Address::of(&commit.entity)),
+            Self::Frame(frame) => match &**frame {
+                LiveFrame::Created { entity } | LiveFrame::Deleted { entity } => entity.parse().ok(),
+                _ => None,
+            },
+        }
+    }
 }
 
 /// Broadcast channels that exist only while someone listens.
@@ -214,14 +228,16 @@ impl Drop for Follower {
 /// Everything that happens to one person's entities.
 pub struct Feed {
     runtime: Runtime,
-    person: String,
+    person: Principal,
+    /// A signal that has been received, and not yet checked against the person's token.
+    held: Option<Result<Signal, RecvError>>,
     signals: Option<broadcast::Receiver<Signal>>,
 }
 
 impl Feed {
     /// The next [`LiveFrame`], as JSON. Dropping the future loses nothing.
     pub async fn next(&mut self) -> String {
-        match receive(&mut self.signals).await {
+        match self.next_covered().await {
             Ok(Signal::Appended(commit)) => {
                 let offset = Offset::tail_of(&commit.entity);
                 let (entity, after) = (Value::from(commit.entity.address()), Offset { seq: commit.after, ..offset });
@@ -234,11 +250,34 @@ impl Feed {
             Err(_) => json!(LiveFrame::Sync).to_string(),
         }
     }
+
+    /// The next signal that the person's token may hear of.
+    async fn next_covered(&mut self) -> Result<Signal, RecvError> {
+        if token_agents(&self.person).is_none() {
+            return receive(&mut self.signals).await;
+        }
+        loop {
+            let signal = match self.held.clone() {
+                Some(signal) => signal,
+                None => self.held.insert(receive(&mut self.signals).await).clone(),
+            };
+            let covered = match signal.as_ref().ok().and_then(Signal::address) {
+                Some(address) => self.runtime.token_covers(&self.person, &address).await,
+                None => Ok(true),
+            };
+            self.held = None;
+            match covered {
+                Ok(true) => return signal,
+                Ok(false) => {}
+                Err(_) => return Err(RecvError::Lagged(1)),
+            }
+        }
+    }
 }
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        self.runtime.0.hub.people.leave(&self.person, self.signals.take());
+        self.runtime.0.hub.people.leave(&self.person.id, self.signals.take());
     }
 }
 
@@ -271,6 +310,6 @@ impl Runtime {
     /// Starts following all of the caller's entities.
     pub fn feed(&self, who: &Principal) -> Feed {
         let signals = Some(self.0.hub.people.join(who.id.clone(), FEED_BACKLOG));
-        Feed { runtime: self.clone(), person: who.id.clone(), signals }
+        Feed { runtime: self.clone(), person: who.clone(), held: None, signals }
     }
 }

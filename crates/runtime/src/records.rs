@@ -39,6 +39,10 @@ impl<T: Serialize + DeserializeOwned> Space<T> {
         store.records(self.name, filter).await?.into_iter().map(Self::decode).collect()
     }
 
+    pub(crate) async fn tagged(&self, store: &dyn Store, tag: &str) -> Result<Vec<Stored<T>>, Error> {
+        self.list(store, RecordFilter { tag: Some(tag.to_owned()), last: None }).await
+    }
+
     fn decode(record: Record) -> Result<Stored<T>, Error> {
         Ok(Stored { value: serde_json::from_slice(&record.body)?, key: record.key, version: record.version })
     }

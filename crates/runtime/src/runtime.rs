@@ -11,14 +11,14 @@ use jiff::Timestamp;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
-use crate::credentials::CREDENTIALS;
+use crate::credentials::Credential;
 use crate::entities::Known;
 use crate::live::Hub;
-use crate::people::PEOPLE;
+use crate::people::ACCESS_SPACES;
 use crate::records::{ReadCache, Space, digest, random_hex};
 use crate::timers::Alarm;
 use crate::wake::Running;
-use crate::{Address, Agent, Clock, Credential, Error, SystemClock, timers, wake};
+use crate::{Address, Agent, Clock, Error, SystemClock, timers, wake};
 
 const INSTALLATION: Space<String> = Space::new("installation");
 
@@ -224,15 +224,7 @@ impl Runtime {
                 inner.running.stop(entity.id, None);
                 inner.hub.erased(&entity);
             }
-            Notice::Record(space, key) if space == PEOPLE.name => {
-                inner.people.forget(&key);
-                inner.access_changes.send_replace(());
-                inner.hub.changed(Some(&key), "me");
-            }
-            Notice::Record(space, key) if space == CREDENTIALS.name => {
-                inner.credentials.forget(&key);
-                inner.access_changes.send_replace(());
-            }
+            Notice::Record(space, key) if ACCESS_SPACES.contains(&space) => self.hear_of_access(space, &key),
             Notice::Record(space, key) if space == crate::tools::GRANTS.name => self.grant_changed(&key),
             Notice::Record(..) => {}
         }

@@ -14,7 +14,7 @@ use crate::live::topic_tag;
 use crate::wake::QueuedWake;
 use crate::{Error, Fired, Runtime, Wake};
 
-const TOPIC: &str = "schedules";
+pub(crate) const TOPIC: &str = "schedules";
 
 /// When to wake an entity, and with what.
 #[derive(Clone, Debug)]
@@ -89,7 +89,9 @@ impl Runtime {
     pub async fn schedules(&self, who: &Principal) -> Result<ScheduleList, Error> {
         let mut schedules: Vec<Located<ScheduleRow>> = Vec::new();
         for (entity, row) in self.store().tagged(&topic_tag(TOPIC, Some(&who.id)), usize::MAX).await? {
-            schedules.push(Located { entity: entity.address(), value: decode(&row)?, key: row.key });
+            if self.token_covers(who, &crate::Address::of(&entity)).await? {
+                schedules.push(Located { entity: entity.address(), value: decode(&row)?, key: row.key });
+            }
         }
         schedules.reverse();
         schedules.sort_by_key(|schedule| schedule.value.due_at);
@@ -99,7 +101,7 @@ impl Runtime {
     /// Removes one of the caller's timers.
     pub async fn unschedule(&self, who: &Principal, address: &crate::Address, key: &str) -> Result<(), Error> {
         let missing = || Error::not_found("such schedule");
-        let known = self.locate(address).await?.ok_or_else(missing)?;
+        let known = self.locate_for(who, address).await?.ok_or_else(missing)?;
         let row: ScheduleRow = decode(&self.row(known.entity.id, SCHEDULES, key).await?.ok_or_else(missing)?)?;
         if row.principal != who.id && !crate::entities::may_reach(who, &known.entity) {
             return Err(missing());

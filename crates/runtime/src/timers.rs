@@ -73,6 +73,7 @@ async fn tick(runtime: &Runtime, next_sweep: &mut Millis) -> Result<Millis, Erro
         return Err(error);
     }
     if now >= *next_sweep {
+        runtime.finish_removals().await?;
         runtime.store().sweep(now).await?;
         *next_sweep = now + SWEEP_INTERVAL;
     }

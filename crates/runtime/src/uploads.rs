@@ -85,9 +85,17 @@ impl Runtime {
         let until = self.millis() + UNATTACHED_LIFE;
         let upload = Upload { file, uploader: who.id.clone(), place: Place::Unattached { until } };
         let records = [UPLOADS.put(&upload.file.id, &upload)?, contents_put(&upload.file.id, bytes)];
-        let writes = records.map(|record| Write::PutRecord(PutRecord { expires: Some(until), ..record }));
+        let writes = records
+            .map(|record| Write::PutRecord(PutRecord { expires: Some(until), tag: Some(who.id.clone()), ..record }));
         self.commit_records(Vec::new(), writes.into()).await?;
         Ok(upload.file)
+    }
+
+    /// Erases every file that this person uploaded, wherever it is attached.
+    pub(crate) async fn erase_uploads_of(&self, person: &str) -> Result<(), Error> {
+        let theirs = UPLOADS.tagged(self.store(), person).await?.into_iter();
+        let writes = theirs.flat_map(|it| [Write::DeleteRecord(CONTENTS, it.key.clone()), UPLOADS.delete(it.key)]);
+        self.commit_records(Vec::new(), writes.collect()).await
     }
 
     /// A file that the caller uploaded, or that is attached to an entity which they can read.
@@ -130,7 +138,10 @@ impl Runtime {
             let Some(Stored { version, value: mut upload, .. }) = self.visible_upload(who, id, None).await? else {
                 continue;
             };
-            let tied = |record: PutRecord| Write::PutRecord(PutRecord { entity: Some(entity), ..record });
+            let uploader = upload.uploader.clone();
+            let tied = |record: PutRecord| {
+                Write::PutRecord(PutRecord { entity: Some(entity), tag: Some(uploader.clone()), ..record })
+            };
             match std::mem::replace(&mut upload.place, Place::Attached { entity, address: address.clone() }) {
                 Place::Attached { entity: home, .. } if home == entity => {}
                 Place::Attached { .. } => {

@@ -1,13 +1,12 @@
 //! Who is calling: a bearer token, or the browser's session cookie.
 
 use std::ops::Deref;
-use std::sync::Arc;
 
 use aide::OperationInput;
 use aide::generate::GenContext;
 use aide::openapi::Operation;
-use antiphon_protocol::people::Principal;
-use antiphon_runtime::ErrorKind;
+use antiphon_protocol::people::{Principal, Role};
+use antiphon_runtime::{Access, Error, ErrorKind};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
@@ -17,9 +16,12 @@ use crate::App;
 use crate::error::{ApiError, ApiResult};
 use crate::openapi::BEARER_SCHEME;
 
+/// The parts of `/api` that a chat needs. Guests are other sites' customers, so every other route is closed to them.
+const FOR_GUESTS: &[&str] = &["entities", "entity-types", "grants", "live", "me", "questions", "schedules", "uploads"];
+
 /// The signed-in principal. A route that takes one refuses everyone else.
 pub(crate) struct Caller {
-    principal: Arc<Principal>,
+    pub(crate) access: Access,
     /// Kept so that a long-lived reply can check it again.
     pub(crate) token: String,
 }
@@ -28,7 +30,7 @@ impl Deref for Caller {
     type Target = Principal;
 
     fn deref(&self) -> &Principal {
-        &self.principal
+        self.access.principal()
     }
 }
 
@@ -40,7 +42,12 @@ impl FromRequestParts<App> for Caller {
             let message = "Sign in with the link that Antiphon printed, or send `Authorization: Bearer TOKEN`.";
             ApiError::new(ErrorKind::Unauthenticated, "unauthenticated", message)
         })?;
-        Ok(Self { principal: app.runtime.authenticate(&token).await?, token })
+        let access = app.runtime.access(&token).await?;
+        let part = parts.uri.path().split('/').nth(2).unwrap_or_default();
+        if access.principal().role == Role::Guest && !FOR_GUESTS.contains(&part) {
+            return Err(Error::forbidden("An embed token reaches only its own conversations.").into());
+        }
+        Ok(Self { access, token })
     }
 }
 

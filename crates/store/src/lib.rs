@@ -61,7 +61,7 @@ pub trait Store: Send + Sync + 'static {
         Ok(true)
     }
 
-    /// Erases the records that expired before `now`.
+    /// Erases the records that expired before `now`, and any copy that the store still has of a deleted one.
     async fn sweep(&self, now: Millis) -> Result<(), Error>;
 
     /// The entity with this type and name.

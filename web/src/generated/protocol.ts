@@ -85,6 +85,49 @@ timeZone: string,
 receipt: Array<ReceiptLine>, };
 
 /**
+ * An API token, without its value.
+ */
+export type ApiToken = {
+/**
+ * Names it, and is no secret.
+ */
+id: string,
+/**
+ * What uses it.
+ */
+name: string,
+/**
+ * When it was made.
+ */
+createdAt: number,
+/**
+ * When it stops working.
+ */
+expiresAt?: number, };
+
+/**
+ * The caller's API tokens, newest first.
+ */
+export type ApiTokenList = {
+/**
+ * All of them.
+ */
+tokens: Array<ApiToken>, };
+
+/**
+ * Makes an API token.
+ */
+export type ApiTokenRequest = {
+/**
+ * What will use it.
+ */
+name: string,
+/**
+ * How many days it works for. Without this, it works until it is revoked.
+ */
+expiresInDays?: number, };
+
+/**
  * An argument of a command. It is also the field that asks for it when it is missing.
  */
 export type Argument = {
@@ -300,6 +343,27 @@ claims?: { [key in string]: JsonValue },
  * The agents that the token in use is limited to. A wake has no token, so there it is absent.
  */
 agents?: Array<string>, };
+
+/**
+ * A customer's token. The site's server can pass this to the overlay as it is.
+ */
+export type EmbedToken = {
+/**
+ * The bearer token.
+ */
+token: string,
+/**
+ * How many seconds it works for.
+ */
+expiresIn: number,
+/**
+ * When it stops working.
+ */
+expiresAt: number,
+/**
+ * Whose it is.
+ */
+person: Person, };
 
 /**
  * A conversation or a worker.
@@ -685,6 +749,95 @@ createdAt: number, };
  */
 export type InteractionStatus = "open" | "answered" | "cancelled" | "expired";
 
+/**
+ * An invite that nobody has accepted yet.
+ */
+export type Invite = {
+/**
+ * Names it, and is no secret.
+ */
+id: string,
+/**
+ * The role that it gives.
+ */
+role: Role,
+/**
+ * Whom it is for.
+ */
+note?: string,
+/**
+ * When it stops working.
+ */
+expiresAt: number, };
+
+/**
+ * The open invites, newest first.
+ */
+export type InviteList = {
+/**
+ * All of them.
+ */
+invites: Array<Invite>, };
+
+/**
+ * Invites one person.
+ */
+export type InviteRequest = {
+/**
+ * `member`, the default, or `admin`.
+ */
+role?: Role,
+/**
+ * Reminds the owner whom it is for.
+ */
+note?: string, };
+
+/**
+ * A new API token. Its value is not stored, so it cannot be read again.
+ */
+export type IssuedApiToken = {
+/**
+ * The bearer token.
+ */
+token: string,
+/**
+ * Names it, and is no secret.
+ */
+id: string,
+/**
+ * What uses it.
+ */
+name: string,
+/**
+ * When it was made.
+ */
+createdAt: number,
+/**
+ * When it stops working.
+ */
+expiresAt?: number, };
+
+/**
+ * A link that works once. It is not stored, so it cannot be read again.
+ */
+export type IssuedLink = {
+/**
+ * Names it, and is no secret.
+ */
+id: string,
+/**
+ * What to give the person.
+ */
+url: string,
+/**
+ * The token in the link's fragment, for `POST /api/session`.
+ */
+token: string,
+/**
+ * When it stops working.
+ */
+expiresAt: number, };
+
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
 /**
@@ -909,6 +1062,15 @@ mimeTypes?: Array<string>,
  * The largest upload.
  */
 maxBytes?: number, };
+
+/**
+ * The owner, the admins and the members. Customers are not listed.
+ */
+export type PeopleList = {
+/**
+ * The highest role first, and then by name.
+ */
+people: Array<Principal>, };
 
 /**
  * Asks whether a tool may run. Only the runtime makes one: it has no marker, and a handler cannot reply with one.
@@ -1180,6 +1342,15 @@ title: string, };
 export type Role = "guest" | "member" | "admin" | "owner";
 
 /**
+ * Changes what someone may do.
+ */
+export type RoleChange = {
+/**
+ * `member` or `admin`.
+ */
+role: Role, };
+
+/**
  * A row of any collection.
  */
 export type Row = { "type": "inbox", "value": InboxRow } | { "type": "message", "value": MessageRow } | { "type": "message_delta", "value": MessageDelta } | { "type": "interaction", "value": InteractionRow } | { "type": "slash_command", "value": SlashCommand } | { "type": "manifest", "value": ManifestRow } | { "type": "schedule", "value": ScheduleRow } | { "type": "step", "value": StepRow } | { "type": "activity", "value": ActivityRow } | { "type": "title", "value": TitleRow };
@@ -1257,9 +1428,13 @@ key?: string, };
  */
 export type SignInRequest = {
 /**
- * The token from a sign-in link.
+ * The token from a sign-in link or an invite.
  */
-token: string, };
+token: string,
+/**
+ * What the new person is called. An invite is not spent without it.
+ */
+name?: string, };
 
 /**
  * A command that an entity takes.

@@ -3,8 +3,8 @@
 use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use antiphon_protocol::api::{LiveFrame, ProfilePatch, QuestionList, ScheduleList, SignInRequest};
-use antiphon_protocol::people::Principal;
-use antiphon_runtime::Feed;
+use antiphon_protocol::people::{Principal, Role};
+use antiphon_runtime::{ErrorKind, Feed};
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
@@ -13,7 +13,7 @@ use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
 
 use crate::auth::{Caller, session_token};
-use crate::error::ApiResult;
+use crate::error::{ApiError, ApiResult};
 use crate::extract::Body;
 use crate::openapi::or_event_stream;
 use crate::{App, sse};
@@ -23,7 +23,9 @@ pub(super) fn routes() -> ApiRouter<App> {
         .api_route(
             "/api/session",
             post_with(sign_in, |op| {
-                op.id("signIn").summary("Trade a token for a session cookie").response::<200, Json<Principal>>()
+                op.id("signIn")
+                    .summary("Trade a sign-in link or an invite for a session cookie")
+                    .response::<200, Json<Principal>>()
             })
             .delete_with(sign_out, |op| op.id("signOut").summary("End the session").response::<204, NoContent>()),
         )
@@ -55,7 +57,16 @@ async fn sign_in(
     headers: HeaderMap,
     Body(request): Body<SignInRequest>,
 ) -> ApiResult<Response> {
-    let (principal, session, life) = app.runtime.sign_in(request.token.trim()).await?;
+    let token = request.token.trim();
+    let (principal, session, life) = match (app.runtime.invited_role(token).await?, request.name) {
+        (None, _) => app.runtime.sign_in(token).await?,
+        (Some(_), Some(name)) => app.runtime.accept_invite(token, &name).await?,
+        (Some(role), None) => {
+            let role = if role == Role::Admin { "an admin" } else { "a member" };
+            let message = format!("You are invited as {role}. Give your name to join.");
+            return Err(ApiError::new(ErrorKind::Invalid, "name_required", message));
+        }
+    };
     Ok(with_cookie(&app, &headers, session, Duration::milliseconds(life), Json(principal)))
 }
 
@@ -83,11 +94,20 @@ pub(super) fn with_cookie(
 }
 
 async fn me(caller: Caller) -> ApiResult<Json<Principal>> {
-    Ok(Json(caller.clone()))
+    Ok(as_seen_by_them(caller.clone()))
+}
+
+/// A site's claims are for its agents, and may say things that it does not tell its customer.
+fn as_seen_by_them(mut person: Principal) -> Json<Principal> {
+    if let Some(customer) = &mut person.customer {
+        customer.claims.clear();
+    }
+    Json(person)
 }
 
 async fn update(State(app): State<App>, caller: Caller, Body(patch): Body<ProfilePatch>) -> ApiResult<Json<Principal>> {
-    Ok(Json(app.runtime.update_profile(&caller, &patch).await?))
+    let updated = app.runtime.update_profile(&caller, &patch).await?;
+    Ok(as_seen_by_them(Principal { customer: caller.customer.clone(), ..updated }))
 }
 
 async fn questions(State(app): State<App>, caller: Caller) -> ApiResult<Json<QuestionList>> {

@@ -1,10 +1,12 @@
 //! Every route of the API.
 
+mod embed;
 mod entities;
 mod events;
 mod grants;
 mod inbox;
 mod me;
+mod people;
 mod plugins;
 mod uploads;
 
@@ -24,6 +26,7 @@ use entity_path;
 pub(crate) fn all() -> ApiRouter<App> {
     ApiRouter::new()
         .api_route("/health", get_with(async || "ok", |op| op.id("health").summary("Say that the server is up")))
+        .merge(embed::routes())
         .merge(entities::routes())
         .merge(events::routes())
         .merge(grants::routes())
@@ -31,4 +34,5 @@ pub(crate) fn all() -> ApiRouter<App> {
         .merge(inbox::routes())
         .merge(me::routes())
         .merge(plugins::routes())
+        .merge(people::routes())
 }

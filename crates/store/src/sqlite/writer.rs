@@ -64,10 +64,12 @@ impl Drop for Writer {
 fn write_batches(db: &Connection, queue: &mpsc::Receiver<Request>, listener: &OnceLock<Listener>) {
     while let Ok(first) = queue.recv() {
         let (mut replies, mut notices) = (Vec::new(), Vec::new());
+        let mut sweeps = false;
         let jobs = std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH);
+        let jobs = jobs.inspect(|(job, _)| sweeps |= matches!(job, Job::Sweep(_)));
         match write_batch(db, jobs, &mut replies, &mut notices) {
             Ok(()) => {
-                if notices.iter().any(|notice| matches!(notice, Notice::Erased(_))) {
+                if sweeps || notices.iter().any(|notice| matches!(notice, Notice::Erased(_))) {
                     empty_journal(db);
                 }
                 if let Some(listener) = listener.get() {
