@@ -139,9 +139,13 @@ impl Runtime {
         }
     }
 
-    /// Keys begin with the time, so that new rows land side by side on disk.
     pub(crate) fn new_key(&self) -> String {
-        format!("{:011x}{}", self.millis(), random_hex::<5>())
+        self.key_prefix() + &random_hex::<5>()
+    }
+
+    /// Keys begin with the time, so that new rows land side by side on disk.
+    pub(crate) fn key_prefix(&self) -> String {
+        format!("{:011x}", self.millis())
     }
 
     async fn waiting_row(&self, who: &Principal, entity: &Entity, key: &str) -> Result<(InboxRow, u64), Error> {

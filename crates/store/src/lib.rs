@@ -31,6 +31,8 @@ pub type EntityId = i64;
 pub type Millis = i64;
 
 /// A set of rows within each entity. The caller assigns the numbers, and they are stored.
+///
+/// Numbers 1 and 2 are for the logged rows that make up most of a log, since those may be found by walking it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Collection(pub u16);
 

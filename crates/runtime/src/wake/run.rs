@@ -86,7 +86,8 @@ impl Run {
 
     /// It differs between attempts, so that a rerun's reply stands beside the one that was cut off.
     pub(super) fn message_key(&self) -> String {
-        format!("m{:06}-{}", self.holder.lease.epoch, self.messages_made.fetch_add(1, Ordering::Relaxed))
+        let count = self.messages_made.fetch_add(1, Ordering::Relaxed);
+        format!("{}m{}-{count}", self.runtime().key_prefix(), self.holder.lease.epoch)
     }
 
     pub(super) fn empty_reply(&self, status: MessageStatus) -> MessageRow {

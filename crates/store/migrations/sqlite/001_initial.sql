@@ -40,6 +40,8 @@ create table log (
     primary key (entity, seq)
 ) strict, without rowid;
 
+-- A commit costs by the pages that it touches. Keys come before collections, so that a turn's rows share a page, and
+-- the busiest collections are paged through the log, so that they need no index of their own.
 create table rows (
     entity integer not null,
     collection integer not null,
@@ -52,9 +54,9 @@ create table rows (
     rank text,
     held integer not null,
     due integer,
-    primary key (entity, collection, key)
+    primary key (entity, key, collection)
 ) strict, without rowid;
-create index rows_in_order on rows (entity, collection, ord);
+create index rows_in_order on rows (entity, collection, ord) where collection > 2;
 create index rows_queued on rows (entity, rank, ord) where rank is not null;
 create index rows_due on rows (due) where due is not null;
 

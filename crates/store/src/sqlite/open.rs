@@ -43,9 +43,11 @@ pub(super) fn for_writing(file: &Path) -> Result<Connection, Error> {
     let Some(pending) = MIGRATIONS.get(format..) else {
         return Err(Error::TooNew { found: format, supported: MIGRATIONS.len() });
     };
+    // A commit writes each page that it touches whole, so small pages are quicker.
     // `fullfsync` is what makes a sync reach the disk on macOS. `secure_delete` zeroes what is erased.
     db.execute_batch(
-        "pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on; pragma secure_delete = on;
+        "pragma page_size = 2048; pragma wal_autocheckpoint = 2000;
+         pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on; pragma secure_delete = on;
          pragma journal_size_limit = 16777216; pragma cache_size = -8000; pragma temp_store = memory;",
     )?;
     db.set_prepared_statement_cache_capacity(64);

@@ -83,10 +83,17 @@ pub(super) fn first_runnable(db: &Connection, entity: EntityId) -> Result<Option
 
 pub(super) fn find(db: &Connection, entity: EntityId, query: &Query) -> Result<Found, Error> {
     let newest = |collection: Collection, before: Option<u64>, limit: usize, bytes: usize| {
-        let sql = select_rows!(
-            "rows r indexed by rows_in_order",
-            "where r.entity = ? and r.collection = ? and r.ord < ? order by r.ord desc"
-        );
+        let sql = match collection {
+            // A row's order is the sequence of the entry that inserted or last moved it.
+            Collection(..=2) => select_rows!(
+                "log l cross join rows r using (entity, key, collection, ord)",
+                "where l.entity = ? and l.collection = ? and l.seq < ? and l.seq = l.ord order by l.seq desc"
+            ),
+            _ => select_rows!(
+                "rows r indexed by rows_in_order",
+                "where r.entity = ? and r.collection = ? and r.collection > 2 and r.ord < ? order by r.ord desc"
+            ),
+        };
         let before = before.and_then(|before| i64::try_from(before).ok()).unwrap_or(i64::MAX);
         let mut found = page(db, sql, (entity, collection.0, before), limit, bytes)?;
         found.rows.reverse();

@@ -7,6 +7,7 @@ use antiphon_store::{
 use futures_util::future::join_all;
 
 const NOTES: Collection = Collection(1);
+const PRIVATE: Collection = Collection(64);
 
 /// Somewhere that a store can be opened, again and again.
 pub(crate) trait Backend {
@@ -106,7 +107,7 @@ pub(crate) async fn rows_and_the_log_change_together(backend: &impl Backend) {
         note("b", "2"),
         note("c", "3"),
         note("d", "4"),
-        Put::new(Collection(2), "private", "5", false),
+        Put::new(PRIVATE, "a", "5", false),
         note("b", "6"),
         Put { move_to_end: true, ..note("a", "7") },
         Put { only_if_absent: true, ..note("b", "8") },
@@ -118,6 +119,7 @@ pub(crate) async fn rows_and_the_log_change_together(backend: &impl Backend) {
     let opened = Opened::on(backend).await;
     assert_eq!(opened.keys(entity, Query::All(NOTES)).await, ["b", "a"]);
     assert_eq!(opened.keys(entity, Query::Page { collection: NOTES, before: None, limit: 1 }).await, ["a"]);
+    assert_eq!(opened.keys(entity, Query::All(PRIVATE)).await, ["a"]);
     let first = opened.store.log(entity, 0, 4).await.unwrap();
     let rest = opened.store.log(entity, first.next, 4).await.unwrap();
     assert!(first.next < first.tail && rest.next == rest.tail);
