@@ -10,6 +10,12 @@ use ts_rs::TS;
 use crate::is_false;
 use crate::widgets::Field;
 
+/// The id of the settings card that switches plugins and their tools on and off. No plugin may have it.
+pub const CAPABILITIES_CARD: &str = "capabilities";
+
+/// The id of the settings card with the display name and the time zone. No plugin may have it.
+pub const PROFILE_CARD: &str = "profile";
+
 /// Every plugin of the installation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct PluginList {

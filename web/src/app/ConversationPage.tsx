@@ -9,6 +9,7 @@ import type { EntityTypeInfo } from "../generated/protocol";
 import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
 import { Segmented } from "../ui/Segmented";
+import { ChatSidebar, takeOpening } from "./PluginPlaces";
 import { conversationPath, navigate, opener, type Route } from "./router";
 import type { Unread } from "./unread";
 
@@ -51,25 +52,29 @@ export function ConversationPage({
   return (
     <>
       {agents && <div class="shell-agents">{agents}</div>}
-      <ChatView
-        key={address}
-        client={client}
-        address={address}
-        isNew={isNew}
-        entityType={entityType}
-        missingExtra={startOver}
-        // Arrow keys move through the agents, so those keep the focus.
-        autoFocus={
-          !matchMedia("(pointer: coarse)").matches && !document.activeElement?.matches(".shell-agents :focus-visible")
-        }
-        opener={opener}
-        onTitle={onTitle}
-        onReply={(upTo) => unread.show({ address, upTo })}
-        onStarted={() => {
-          forgetUnused(typeName!);
-          navigate(conversationPath(address), { replace: true });
-        }}
-      />
+      <div class="shell-chat">
+        <ChatView
+          key={address}
+          client={client}
+          address={address}
+          isNew={isNew}
+          entityType={entityType}
+          missingExtra={startOver}
+          aside={<ChatSidebar client={client} />}
+          opening={takeOpening}
+          // Arrow keys move through the agents, so those keep the focus.
+          autoFocus={
+            !matchMedia("(pointer: coarse)").matches && !document.activeElement?.matches(".shell-agents :focus-visible")
+          }
+          opener={opener}
+          onTitle={onTitle}
+          onReply={(upTo) => unread.show({ address, upTo })}
+          onStarted={() => {
+            forgetUnused(typeName!);
+            navigate(conversationPath(address), { replace: true });
+          }}
+        />
+      </div>
     </>
   );
 }

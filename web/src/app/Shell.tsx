@@ -10,7 +10,9 @@ import { EmptyState } from "../ui/EmptyState";
 import { useMediaQuery, useStore } from "../ui/hooks";
 import { UNTITLED } from "./ConversationDialogs";
 import { ConversationPage } from "./ConversationPage";
-import { currentPath, navigate, routeOf } from "./router";
+import { PageLinks, PluginPage, usePluginPage } from "./PluginPlaces";
+import { currentPath, navigate, type Route, routeOf } from "./router";
+import { SettingsPage } from "./settings/SettingsPage";
 import "./Shell.css";
 import { Sidebar } from "./Sidebar";
 import { Toasts } from "./Toasts";
@@ -31,7 +33,14 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
 
   const route = routeOf(useStore(currentPath));
   const current = route?.page === "conversation" ? route.address : undefined;
-  const title = route ? (current && (conversationTitle ?? list.find(current)?.title)) || UNTITLED : "Not found";
+  const pluginPage = usePluginPage(client);
+  const titles: Record<Route["page"], string> = {
+    new: UNTITLED,
+    conversation: (current && (conversationTitle ?? list.find(current)?.title)) || UNTITLED,
+    settings: "Settings",
+    plugin: pluginPage?.title ?? "Plugin",
+  };
+  const title = route ? titles[route.page] : "Not found";
   const waiting = entities.flatMap((entity) => {
     const reply = unreadReplies.get(addressOf(entity));
     return reply ? [{ ...reply, entity }] : [];
@@ -49,6 +58,7 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
       list={list}
       current={current}
       unread={new Set(elsewhere.map(({ entity }) => addressOf(entity)))}
+      links={<PageLinks client={client} onFollow={closeDrawer} />}
       onClose={narrow ? closeDrawer : undefined}
       onSignOut={onSignOut}
     />
@@ -75,7 +85,11 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
           <h1>{title}</h1>
           {narrow && <IconButton icon="plus" label="New conversation" onClick={() => navigate("/")} />}
         </header>
-        {route ? (
+        {route?.page === "settings" ? (
+          <SettingsPage client={client} me={me} section={route.section} />
+        ) : route?.page === "plugin" ? (
+          <PluginPage client={client} />
+        ) : route ? (
           <ConversationPage
             client={client}
             route={route}

@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { type Address, addressOf } from "../client/api";
 import type { Me } from "../client/client";
@@ -28,6 +28,8 @@ interface SidebarProps {
   list: ConversationList;
   current?: Address;
   unread: ReadonlySet<Address>;
+  /** To pages other than conversations. */
+  links: ComponentChildren;
   /** Present where the sidebar is a drawer. */
   onClose?(): void;
   onSignOut(): Promise<void>;
@@ -35,7 +37,7 @@ interface SidebarProps {
 
 type Asking = { about: "rename" | "delete"; entity: EntityInfo } | { about: "sign-out" };
 
-export function Sidebar({ me, list, current, unread, onClose, onSignOut }: SidebarProps): JSX.Element {
+export function Sidebar({ me, list, current, unread, links, onClose, onSignOut }: SidebarProps): JSX.Element {
   const { entities, next, error } = useStore(list.view);
   const chosenTheme = useStore(theme);
   const [asking, setAsking] = useState<Asking>();
@@ -107,6 +109,7 @@ export function Sidebar({ me, list, current, unread, onClose, onSignOut }: Sideb
           </Button>
         )}
       </div>
+      {links}
       <div class="sidebar-foot">
         <p>
           <strong>{me.name}</strong>

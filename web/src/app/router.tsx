@@ -4,13 +4,17 @@ import { Store } from "../client/store";
 
 export type Route =
   /** Without a type, the default one. */
-  { page: "new"; type?: string } | { page: "conversation"; address: Address };
+  | { page: "new"; type?: string }
+  | { page: "conversation"; address: Address }
+  | { page: "settings"; section?: string }
+  | { page: "plugin" };
 
 /** The paths of the view ids that a follow-up may name. */
 const VIEWS = new Map([
   ["home", "/"],
   ["chat", "/"],
   ["new", "/"],
+  ["settings", "/settings"],
 ]);
 
 export const currentPath = new Store(location.pathname);
@@ -24,6 +28,8 @@ export function navigate(path: string, { replace = false }: { replace?: boolean 
 export function routeOf(path: string): Route | undefined {
   const [page, type, id, surplus] = segmentsOf(path);
   if (page === undefined || (page === "new" && id === undefined)) return { page: "new", type };
+  if (page === "settings" && id === undefined) return { page, section: type };
+  if (page === "plugins" && id !== undefined && surplus === undefined) return { page: "plugin" };
   if (page === "c" && id !== undefined && surplus === undefined)
     return { page: "conversation", address: `${type}/${id}` };
   return undefined;

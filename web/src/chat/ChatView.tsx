@@ -3,10 +3,11 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Address } from "../client/api";
 import type { Client } from "../client/client";
 import { Conversation } from "../client/conversation";
+import { completions } from "../client/plugins";
 import { hasRole } from "../client/roles";
 import { timelineOf, titleOf } from "../client/timeline";
 import type { Composer } from "../composer";
-import type { ComposerInput, EntityTypeInfo } from "../generated/protocol";
+import type { ChoiceOption, ComposerInput, EntityTypeInfo } from "../generated/protocol";
 import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
 import { useAction, useLasting, useStable, useStore } from "../ui/hooks";
@@ -19,6 +20,12 @@ import { QueueList } from "./QueueList";
 import { Timeline, type TimelineHandle } from "./Timeline";
 import { Welcome } from "./Welcome";
 
+/** Text to send at once, or else to put in the composer. */
+export interface Opening {
+  text: string;
+  send: boolean;
+}
+
 export interface ChatViewProps {
   client: Client;
   /** Give the view a `key`, so that another address makes another view. */
@@ -29,6 +36,10 @@ export interface ChatViewProps {
   entityType?: EntityTypeInfo;
   /** Shown where the conversation has been deleted. */
   missingExtra?: ComponentChildren;
+  /** Drawn after the view. Its widgets act on this conversation. */
+  aside?: ComponentChildren;
+  /** Asked once, when the view opens. */
+  opening?(): Opening | undefined;
   autoFocus?: boolean;
   /** Gives the function that opens an in-app path or view id, if there is such a place. */
   opener?(target: string): (() => void) | undefined;
@@ -106,6 +117,20 @@ export function ChatView(props: ChatViewProps): JSX.Element {
     };
   }, [conversation, me]);
 
+  useLayoutEffect(() => {
+    const opening = props.opening?.();
+    if (opening) host[opening.send ? "send" : "prefill"](opening.text);
+  }, []);
+
+  const complete = async (
+    command: string,
+    argument: string,
+    prefix: string,
+    signal: AbortSignal,
+  ): Promise<ChoiceOption[]> => {
+    const declared = commands.find(({ name }) => name === command)?.arguments.find(({ name }) => name === argument);
+    return declared?.completes ? completions(client, address, { command, argument, prefix }, signal) : [];
+  };
   const history = (): ComposerInput[] =>
     timeline.entries
       .flatMap((entry) =>
@@ -152,6 +177,7 @@ export function ChatView(props: ChatViewProps): JSX.Element {
               draftKey={address}
               commands={commands}
               history={history}
+              completeArgument={complete}
               autoFocus={props.autoFocus}
               onSend={send}
               onStop={stoppable ? () => action.run(() => conversation.interrupt()) : undefined}
@@ -159,6 +185,7 @@ export function ChatView(props: ChatViewProps): JSX.Element {
           </div>
         )}
       </div>
+      {props.aside}
     </WidgetContext.Provider>
   );
 }

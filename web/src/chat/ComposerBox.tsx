@@ -1,7 +1,7 @@
 import type { JSX, RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Composer, createComposer } from "../composer";
-import type { ComposerInput, SlashCommand } from "../generated/protocol";
+import type { ChoiceOption, ComposerInput, SlashCommand } from "../generated/protocol";
 import { IconButton } from "../ui/Button";
 import { useStable } from "../ui/hooks";
 import "./ComposerBox.css";
@@ -13,6 +13,7 @@ interface ComposerBoxProps {
   commands: SlashCommand[];
   autoFocus?: boolean;
   history(): ComposerInput[];
+  completeArgument(command: string, argument: string, prefix: string, signal: AbortSignal): Promise<ChoiceOption[]>;
   onSend(payload: ComposerInput): void;
   /** Present while a reply can be stopped. */
   onStop?(): void;
@@ -29,6 +30,7 @@ export function ComposerBox({
   const mount = useRef<HTMLDivElement>(null);
   const [empty, setEmpty] = useState(true);
   const history = useStable(props.history);
+  const completeArgument = useStable(props.completeArgument);
   // The outbox keeps the message from here on. If the editor held it too, a reload would bring it back twice.
   const onSubmit = useStable(async (payload: ComposerInput): Promise<void> => props.onSend(payload));
 
@@ -39,6 +41,7 @@ export function ComposerBox({
       commands,
       draftKey,
       history,
+      completeArgument,
       onSubmit,
       onChange: setEmpty,
     });

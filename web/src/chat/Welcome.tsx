@@ -2,6 +2,8 @@ import type { JSX } from "preact";
 import type { SlashCommand } from "../generated/protocol";
 import { EmptyState } from "../ui/EmptyState";
 import { useWidgetHost } from "../widgets/context";
+import { Slot } from "../widgets/plugins/Slot";
+import { ModelOffer } from "./ModelOffer";
 import "./Welcome.css";
 
 const SUGGESTIONS = 6;
@@ -26,6 +28,10 @@ export function Welcome({ description, commands }: WelcomeProps): JSX.Element {
           ))}
         </div>
       )}
+      {host.me.role === "owner" && commands.some(({ name }) => name === "config") && (
+        <ModelOffer client={host.client} />
+      )}
+      <Slot name="character" />
     </EmptyState>
   );
 }

@@ -44,7 +44,8 @@ export class Client {
     this.outbox.close();
   }
 
-  private async rereadMe(): Promise<void> {
+  /** Resolves once `me` is current. */
+  async rereadMe(): Promise<void> {
     // After a failure, the next `sync` reads it again.
     const me = withTimeZone(await this.api.me().catch(() => this.me.value));
     if (JSON.stringify(me) !== JSON.stringify(this.me.value)) this.me.set(me);

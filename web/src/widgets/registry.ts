@@ -27,13 +27,13 @@ export function registerWidget<Kind extends Segment["kind"]>(
   register(kind, renderer);
 }
 
-/** Sets how a plugin's own kind is drawn. Without a renderer, its fallback text is shown. */
+/** Sets how a plugin's own kind is drawn. Without this, the module that the server names for it is used. */
 export function registerPluginWidget(widget: string, renderer: ComponentType<WidgetProps<"plugin">>): void {
   register(`plugin:${widget}`, renderer);
 }
 
 export function rendererOf(segment: Segment, from: Renderers): ComponentType<WidgetProps> | undefined {
-  return from.get(segment.kind === "plugin" ? `plugin:${segment.widget}` : segment.kind);
+  return (segment.kind === "plugin" ? from.get(`plugin:${segment.widget}`) : undefined) ?? from.get(segment.kind);
 }
 
 function register(name: string, renderer: unknown): void {

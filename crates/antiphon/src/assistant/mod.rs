@@ -2,6 +2,7 @@
 
 mod guide;
 mod reminders;
+mod settings;
 mod time_zone;
 
 use crate::prelude::*;
@@ -18,6 +19,8 @@ pub fn assistant() -> Agent {
         .command("timezone", time_zone::command)
         .command("quickstart", guide::quickstart)
         .command("help", guide::help)
+        .with_command(settings::settings_command())
+        .with_command(settings::config_command())
         .message(reminders::CANCEL, reminders::cancel_here)
         .on_wake(wake)
 }

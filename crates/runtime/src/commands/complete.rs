@@ -42,8 +42,8 @@ pub struct Completing {
     pub runtime: Runtime,
     /// Who is typing.
     pub principal: Principal,
-    /// Where they are typing.
-    pub address: Address,
+    /// Where they are typing, unless that conversation's first message is still to come.
+    pub address: Option<Address>,
     /// What they have typed of the argument.
     pub prefix: String,
 }
@@ -72,9 +72,15 @@ impl Runtime {
         address: &Address,
         CompletionQuery { command, argument, prefix }: CompletionQuery,
     ) -> Result<Completions, Error> {
-        let entity = self.reach(who, address).await?.entity.id;
         let commands = self.commands_of(self.usable_agent(who, &address.kind)?);
-        let in_effect = self.row(entity, COMMANDS, &command).await?.as_ref().map(decode::<SlashCommand>).transpose()?;
+        let (in_effect, address) = match self.reach(who, address).await {
+            Ok(known) => {
+                let row = self.row(known.entity.id, COMMANDS, &command).await?;
+                (row.as_ref().map(decode::<SlashCommand>).transpose()?, Some(address.clone()))
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => (commands.get(&command).map(|it| it.0.clone()), None),
+            Err(error) => return Err(error),
+        };
         let in_effect = in_effect
             .filter(|found| found.role <= Some(who.role))
             .ok_or_else(|| Error::not_found(format_args!("command /{command:.80}")))?;
@@ -82,7 +88,7 @@ impl Runtime {
         let Some(completer) = declared.and_then(|(_, code)| code.completers.get(&argument)) else {
             return Ok(Completions::default());
         };
-        let asked = Completing { runtime: self.clone(), principal: who.clone(), address: address.clone(), prefix };
+        let asked = Completing { runtime: self.clone(), principal: who.clone(), address, prefix };
         let offered = tokio::time::timeout(TIMEOUT, completer(asked)).await.unwrap_or_else(|late| Err(late.into()));
         let mut options = offered.map_err(|failure| {
             tracing::warn!("could not complete {argument} of /{command}: {failure}");

@@ -8,6 +8,7 @@ use antiphon_protocol::Problem;
 use antiphon_protocol::command::normalize_name;
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::marker::Registry;
+use antiphon_protocol::plugins::{CAPABILITIES_CARD, PROFILE_CARD};
 use antiphon_protocol::widgets::Field;
 use parking_lot::RwLock;
 use serde_json::Map;
@@ -21,6 +22,7 @@ use crate::commands::CommandSet;
 use crate::secrets::SECRETS_SPACE;
 use crate::{Agent, Command, Error, OWNER, Runtime, Tool};
 
+const BUILT_IN_CARDS: [&str; 2] = [CAPABILITIES_CARD, PROFILE_CARD];
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 /// A plugin, with what it is asked only once.
@@ -113,9 +115,9 @@ impl Plugins {
         self.snapshot.read().clone()
     }
 
-    /// Whether there is a plugin with this id.
-    pub(crate) fn has(&self, id: &str) -> bool {
-        self.entries.iter().any(|entry| entry.plugin.id() == id)
+    /// Whether there is a settings card with this id.
+    pub(crate) fn has_card(&self, id: &str) -> bool {
+        BUILT_IN_CARDS.contains(&id) || self.entries.iter().any(|entry| entry.plugin.id() == id)
     }
 }
 
@@ -123,6 +125,8 @@ fn check_declaration(plugin: &dyn Plugin, limits: &Limits) -> Result<(), Problem
     let fault = |message: String| Err(Problem::new("", message));
     if normalize_name(plugin.id()).ok().as_deref() != Some(plugin.id()) {
         return fault("an id is lower-case words joined by hyphens.".into());
+    } else if BUILT_IN_CARDS.contains(&plugin.id()) {
+        return fault("this id belongs to one of Antiphon's own cards.".into());
     }
     let parameters = plugin.parameters(&Map::new());
     let named = |name: &str| parameters.iter().filter(|parameter| parameter.name() == name).collect::<Vec<_>>();

@@ -218,8 +218,11 @@ impl Run {
             Segment::Config(card) if self.principal.role != Role::Owner => {
                 return Ok(Segment::note(format!("Only the owner can change the settings of {}.", card.plugin_id)));
             }
-            Segment::Config(card) if !self.runtime().0.plugins.has(&card.plugin_id) => {
-                return Ok(Segment::note(format!("There is no plugin called {}.", card.plugin_id)));
+            Segment::Config(card) => {
+                card.plugin_id.make_ascii_lowercase();
+                if !self.runtime().0.plugins.has_card(&card.plugin_id) {
+                    return Ok(Segment::note(format!("There is no plugin called {}.", card.plugin_id)));
+                }
             }
             Segment::Task(task) => {
                 task.entity = self.child_address(&task.thread_id, plan).await?;

@@ -14,7 +14,7 @@ import type { WidgetProps } from "../registry";
 import { FieldInput } from "./FieldInput";
 import "./FormWidget.css";
 import { describeSize } from "./UploadInput";
-import { type FieldValue, initialValue, sortProblems, submittedValues } from "./values";
+import { type FieldValue, initialValue, sortProblems, submittedValues, unreadableInputs } from "./values";
 
 type Entries = [name: string, value: FieldValue][];
 
@@ -150,16 +150,5 @@ function OpenForm({ segment: form, question: { key }, draft, setDraft }: OpenFor
         {action.error && <Notice tone="danger">{action.error}</Notice>}
       </Card>
     </form>
-  );
-}
-
-/** A browser reports a half-typed date or number as empty, so the server could not tell that something was lost. */
-function unreadableInputs(root: HTMLElement): Map<string, string> {
-  const unreadable = [...root.querySelectorAll("input")].filter((input) => input.validity.badInput);
-  return new Map(
-    unreadable.map((input) => [
-      input.dataset.field!,
-      input.type === "number" ? "Enter a number." : "Fill in every part of this.",
-    ]),
   );
 }

@@ -62,14 +62,30 @@ function submitted(field: Field, value: FieldValue): JsonValue {
 }
 
 /** The messages of a refusal by the name of their field, and those that belong to no field. */
-export function sortProblems(fields: Field[], problems: Problem[]): { byField: Map<string, string>; other: string[] } {
+export function sortProblems(
+  fields: Field[],
+  problems: Problem[],
+  under = "/values/",
+): { byField: Map<string, string>; other: string[] } {
   const byField = new Map<string, string>();
   const other: string[] = [];
   for (const { path, message } of problems) {
-    const name = /^\/values\/([^/]*)/.exec(path)?.[1]?.replaceAll("~1", "/").replaceAll("~0", "~");
+    const part = path.startsWith(under) ? path.slice(under.length).split("/")[0] : undefined;
+    const name = part?.replaceAll("~1", "/").replaceAll("~0", "~");
     if (name !== undefined && fields.some((field) => field.name === name))
       byField.set(name, byField.get(name) ?? message);
     else other.push(message);
   }
   return { byField, other };
+}
+
+/** A browser reports a half-typed date or number as empty, so the server could not tell that something was lost. */
+export function unreadableInputs(root: HTMLElement): Map<string, string> {
+  const unreadable = [...root.querySelectorAll("input")].filter((input) => input.validity.badInput);
+  return new Map(
+    unreadable.map((input) => [
+      input.dataset.field!,
+      input.type === "number" ? "Enter a number." : "Fill in every part of this.",
+    ]),
+  );
 }

@@ -1,0 +1,25 @@
+import type { JSX } from "preact";
+import type { Client, Me } from "../../client/client";
+import type { Role } from "../../generated/protocol";
+import { deferred } from "../../ui/deferred";
+
+export interface SectionProps {
+  client: Client;
+  me: Me;
+}
+
+export interface Section {
+  /** It is at `/settings/{id}`. */
+  id: string;
+  title: string;
+  /** The least role that is shown it. The server does the enforcing. */
+  role: Role;
+  /** Draws one or more cards, which the page stacks. */
+  Panel: (props: SectionProps) => JSX.Element | null;
+}
+
+/** The sections of the Settings page, in order. */
+export const SECTIONS: Section[] = [
+  { id: "general", title: "General", role: "guest", Panel: deferred(async () => (await import("./panels")).General) },
+  { id: "plugins", title: "Plugins", role: "owner", Panel: deferred(async () => (await import("./panels")).Plugins) },
+];

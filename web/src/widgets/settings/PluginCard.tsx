@@ -1,0 +1,31 @@
+import type { JSX } from "preact";
+import type { Client } from "../../client/client";
+import { updatePlugin } from "../../client/plugins";
+import type { PluginInfo } from "../../generated/protocol";
+import { useAction } from "../../ui/hooks";
+import { Notice } from "../../ui/Notice";
+import { PluginForm } from "./PluginForm";
+import { StatusLine } from "./StatusLine";
+import { Switch } from "./Switch";
+
+export function PluginCard({ client, plugin }: { client: Client; plugin: PluginInfo }): JSX.Element {
+  const action = useAction();
+  return (
+    <div class="card settings-card" role="group" aria-label={`${plugin.name} settings`}>
+      <div class="settings-row">
+        <div>
+          <h2 class="card-title">{plugin.name}</h2>
+          <p class="card-description">{plugin.description}</p>
+        </div>
+        <Switch
+          label={plugin.name}
+          on={plugin.enabled}
+          onChange={(enabled) => action.run(() => updatePlugin(client, plugin.id, { enabled }))}
+        />
+      </div>
+      {action.error && <Notice tone="danger">{action.error}</Notice>}
+      <StatusLine status={plugin.status} />
+      <PluginForm client={client} plugin={plugin} />
+    </div>
+  );
+}
