@@ -1,1 +1,10 @@
-//! Antiphon's model providers and the replies made with them.
+//! Antiphon's model providers, and the replies made with them.
+
+mod chat;
+pub mod provider;
+#[cfg(feature = "scripted")]
+pub mod scripted;
+mod settings;
+
+pub use crate::chat::Chat;
+pub use crate::settings::{MODEL_PLUGIN, ModelPlugin, ModelVariables};

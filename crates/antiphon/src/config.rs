@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use antiphon_agent::ModelVariables;
 use antiphon_protocol::limits::Limits;
 use antiphon_runtime::SecretKey;
 use serde::Deserialize;
@@ -73,6 +74,8 @@ pub struct Config {
     pub owner_token: Option<String>,
     /// The key that encrypts secrets. Without one, a key file in the data folder is used.
     pub secret_key: Option<SecretKey>,
+    /// What chooses a model until the owner has saved one.
+    pub model_variables: ModelVariables,
 }
 
 impl Config {
@@ -87,6 +90,7 @@ impl Config {
             limits,
             owner_token: None,
             secret_key: None,
+            model_variables: ModelVariables::default(),
         }
     }
 
@@ -113,6 +117,7 @@ impl Config {
             secret_key: secret_variable("ANTIPHON_SECRET_KEY")
                 .map(|digits| digits.parse().map_err(|why| ServeError::Config(format!("ANTIPHON_SECRET_KEY: {why}"))))
                 .transpose()?,
+            model_variables: ModelVariables::from_environment(),
             data: defaults.data,
         })
     }

@@ -27,6 +27,7 @@ mod config;
 mod playground;
 mod serve;
 
+pub use antiphon_agent as agent;
 pub use antiphon_protocol as protocol;
 pub use antiphon_runtime as runtime;
 
@@ -37,6 +38,7 @@ pub use crate::serve::{Antiphon, Listening, ServeError};
 
 /// What most agents need.
 pub mod prelude {
+    pub use antiphon_agent::Chat;
     pub use antiphon_protocol::people::Role;
     pub use antiphon_protocol::time::{Date, DateTime, Time};
     pub use antiphon_protocol::widgets::{Choice, Field, FieldType, Followups, Form, Segment, Task, escape_markdown};

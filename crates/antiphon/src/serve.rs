@@ -3,6 +3,7 @@
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 
+use antiphon_agent::ModelPlugin;
 use antiphon_runtime::{Agent, Runtime};
 use antiphon_store::Sqlite;
 use axum::Router;
@@ -80,7 +81,7 @@ impl Antiphon {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
 
-        let mut builder = self.runtime.limits(config.limits);
+        let mut builder = self.runtime.limits(config.limits).plugin(ModelPlugin::new(config.model_variables));
         if let Some(token) = config.owner_token {
             builder = builder.owner_token(token);
         }

@@ -1,5 +1,8 @@
 //! What the assistant says about itself.
 
+use antiphon_agent::MODEL_PLUGIN;
+use antiphon_protocol::widgets::Config;
+
 use crate::prelude::*;
 
 /// List the commands
@@ -39,8 +42,12 @@ pub(super) async fn quickstart(ctx: Ctx, _: Quickstart) -> Outcome {
 }
 
 pub(super) fn no_model(ctx: &Ctx) {
-    let commands = Followups::new().reply("/remind", "Set a reminder").reply("/help", "See every command");
-    ctx.reply(
-        Reply::new("I need a model to answer that, and none is set. My commands work without one.").with(commands),
-    );
+    let reply = match ctx.principal().role {
+        Role::Owner => Reply::new("I need a model to answer that, and none is set. Pick one here, or use my commands.")
+            .with(Config::new(MODEL_PLUGIN)),
+        _ => {
+            Reply::new(Segment::note("I need a model to answer that, and the owner has not set one. My commands work."))
+        }
+    };
+    ctx.reply(reply.with(Followups::new().reply("/remind", "Set a reminder").reply("/help", "See every command")));
 }

@@ -59,8 +59,11 @@ impl From<Asked> for serde_json::Value {
 }
 
 async fn converse(ctx: &Ctx) -> Outcome {
-    guide::no_model(ctx);
-    Ok(())
+    if !Chat::is_available(ctx) {
+        guide::no_model(ctx);
+        return Ok(());
+    }
+    Chat::new().instructions("You are Antiphon, a personal assistant. Be brief and concrete.").reply(ctx).await
 }
 
 /// Names a conversation that has no title yet after the start of `text`.

@@ -3,6 +3,7 @@
 mod harness;
 
 mod events;
+mod model;
 mod refusals;
 mod startup;
 mod story;

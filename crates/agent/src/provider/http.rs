@@ -1,0 +1,124 @@
+//! The HTTP side of a call.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use eventsource_stream::Eventsource;
+use futures_util::{Stream, StreamExt, stream};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response};
+use serde_json::Value;
+use url::{Host, Url};
+
+use super::{Model, ModelError, ModelErrorKind, Provider};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+
+/// The most that is read of one response, so that a server that never stops cannot fill the memory.
+const STREAM_BYTES: usize = 64 << 20;
+const JSON_BYTES: usize = 4 << 20;
+
+type Lazy = LazyLock<Result<Client, String>>;
+
+// Built on first use, because reading the system's certificates would slow every start.
+static REMOTE: Lazy = LazyLock::new(|| build(Client::builder()));
+static LOOPBACK: Lazy = LazyLock::new(|| build(Client::builder().no_proxy().tls_certs_only([])));
+
+fn build(builder: ClientBuilder) -> Result<Client, String> {
+    // Fails only if the program has chosen a provider already, which serves as well.
+    #[expect(deprecated, reason = "ring lacks only post-quantum key exchange, and builds far faster")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = builder.redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+    builder.user_agent(concat!("antiphon/", env!("CARGO_PKG_VERSION"))).build().map_err(|error| root_cause(&error))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+/// The outer errors quote the address, which may hold a password.
+fn root_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
+    causes.last().map_or_else(|| "no connection".to_owned(), ToString::to_string)
+}
+
+pub(super) fn request(model: &Model, method: Method, url: Url) -> Result<RequestBuilder, ModelError> {
+    let client = if model.is_self_hosted() && is_loopback(&url) { &LOOPBACK } else { &REMOTE };
+    let client = client.as_ref().map_err(|cause| ModelError::new(ModelErrorKind::Unreachable, cause))?;
+    let request = client.request(method, url);
+    Ok(match (model.provider, &model.key) {
+        (Provider::OpenAi, Some(key)) => request.bearer_auth(key),
+        (Provider::OpenAi, None) => request,
+        (Provider::Anthropic, Some(key)) => {
+            request.header("anthropic-version", ANTHROPIC_VERSION).header("x-api-key", key)
+        }
+        (Provider::Anthropic, None) => request.header("anthropic-version", ANTHROPIC_VERSION),
+    })
+}
+
+/// Posts `body`, and gives the data of each server-sent event.
+pub(super) async fn events(
+    model: &Model,
+    url: Url,
+    body: &Value,
+) -> Result<impl Stream<Item = Result<String, ModelError>> + use<>, ModelError> {
+    let opened = tokio::time::timeout(model.patience(), open(request(model, Method::POST, url)?.json(body))).await;
+    let mut left = STREAM_BYTES;
+    let bytes = opened.map_err(|_| ModelErrorKind::TimedOut)??.bytes_stream().map(move |chunk| {
+        let chunk = chunk.map_err(drop)?;
+        left = left.checked_sub(chunk.len()).ok_or(())?;
+        Ok::<_, ()>(chunk)
+    });
+    // Some servers leave out the blank line after their last event.
+    let events = bytes.chain(stream::iter([Ok("\n\n".into())])).eventsource();
+    Ok(events.map(|event| event.map(|event| event.data).map_err(|_| ModelErrorKind::CutOff.into())))
+}
+
+async fn open(request: RequestBuilder) -> Result<Response, ModelError> {
+    let response = request.send().await.map_err(|error| match error {
+        // The key is the only header that can be malformed.
+        _ if error.is_builder() => ModelErrorKind::Unauthorized.into(),
+        _ if error.is_connect() => ModelError::new(ModelErrorKind::Unreachable, root_cause(&error)),
+        _ => ModelErrorKind::CutOff.into(),
+    })?;
+    let (status, retry_after) = (response.status(), retry_after(response.headers()));
+    let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+    if status.is_success() && !kind.starts_with("text/html") && !kind.starts_with("application/json") {
+        return Ok(response);
+    }
+    let body = json(response).await;
+    let mut error = match status.is_success() {
+        true if body.get("error").is_none() => ModelErrorKind::NotAModel.into(),
+        true => ModelError::refusal(None, &body),
+        false => ModelError::refusal(Some(status.as_u16()), &body),
+    };
+    error.retry_after = retry_after;
+    Err(error)
+}
+
+/// The response's JSON, or null.
+pub(super) async fn json(mut response: Response) -> Value {
+    let mut body = Vec::new();
+    while let Ok(Some(chunk)) = response.chunk().await
+        && body.len() < JSON_BYTES
+    {
+        body.extend_from_slice(&chunk);
+    }
+    serde_json::from_slice(&body).unwrap_or_default()
+}
+
+/// Either seconds or a date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    if let Ok(seconds) = text.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let moment = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+    Some(moment.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+}

@@ -1,0 +1,109 @@
+//! Talks to models: one neutral request, and an adapter for each of the two wire formats.
+//!
+//! - A stream that ends without its closing marker has failed, and a half-received tool call is never handed out.
+//! - A key goes only to its model's own address. Redirects are not followed, and no error holds the key.
+
+mod anthropic;
+mod error;
+mod http;
+mod message;
+mod model;
+mod openai;
+mod probe;
+mod think;
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use serde_json::Value;
+
+pub use self::error::{ModelError, ModelErrorKind};
+pub use self::message::{Completion, Delta, Message, Native, Part, Request, ToolCall, ToolSpec, Turn};
+pub use self::model::{Asking, Model, Provider};
+pub use self::probe::Abilities;
+pub(crate) use self::probe::FIRST_LISTED;
+
+/// Tries of one call, when the provider is busy and has not begun to answer.
+const ATTEMPTS: u32 = 3;
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+
+/// Someone is waiting, so past this it is better to say so.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+/// Folds the events of one provider's stream into a completion.
+trait Reader: Send {
+    /// Reads one event's data, and says whether it closed the stream.
+    fn read(&mut self, data: &str, emit: &mut dyn FnMut(Delta<'_>)) -> Result<bool, ModelError>;
+
+    fn finish(self: Box<Self>, emit: &mut dyn FnMut(Delta<'_>)) -> Completion;
+}
+
+impl Model {
+    /// The JSON that [`send`](Self::send) posts for this request.
+    pub fn body(&self, request: &Request) -> Value {
+        let mut body = match self.provider {
+            Provider::OpenAi => openai::body(self, request),
+            Provider::Anthropic => anthropic::body(self, request),
+        };
+        for (name, value) in &self.extra {
+            body[name] = value.clone();
+        }
+        body
+    }
+
+    /// Makes one call, and passes on its text and reasoning as they arrive.
+    pub async fn send(&self, body: &Value, mut emit: impl FnMut(Delta<'_>) + Send) -> Result<Completion, ModelError> {
+        let mut attempt = 1;
+        loop {
+            let mut spoke = false;
+            let mut watched = |delta: Delta<'_>| {
+                spoke |= matches!(delta, Delta::Text(_));
+                emit(delta);
+            };
+            let error = match self.stream(body, &mut watched).await {
+                Ok(completion) => return Ok(completion),
+                Err(error) => error,
+            };
+            let wait = error.retry_after.unwrap_or(FIRST_BACKOFF * attempt);
+            if spoke || !error.is_passing() || attempt == ATTEMPTS || wait > LONGEST_WAIT {
+                return Err(error.about(self));
+            }
+            tokio::time::sleep(wait).await;
+            attempt += 1;
+        }
+    }
+
+    /// Checks the address, the key and the model's name with one very short call.
+    pub async fn test(&self) -> Result<(), ModelError> {
+        let messages = vec![Message::user("Say OK.")];
+        self.send(&self.body(&Request { messages, max_tokens: Some(16), ..Request::default() }), |_| {}).await.map(drop)
+    }
+
+    async fn stream(&self, body: &Value, emit: &mut (dyn FnMut(Delta<'_>) + Send)) -> Result<Completion, ModelError> {
+        let (path, mut reader): (_, Box<dyn Reader>) = match self.provider {
+            Provider::OpenAi => ("chat/completions", Box::new(openai::Stream::new(self))),
+            Provider::Anthropic => ("messages", Box::new(anthropic::Stream::new(self))),
+        };
+        let mut events = std::pin::pin!(http::events(self, self.endpoint(path), body).await?);
+        loop {
+            let next = tokio::time::timeout(self.patience(), events.next()).await;
+            let data = next.map_err(|_| ModelErrorKind::TimedOut)?.ok_or(ModelErrorKind::CutOff)??;
+            if reader.read(&data, emit)? {
+                return Ok(reader.finish(emit));
+            }
+        }
+    }
+}
+
+/// An event that is not JSON is the half of one that a dying stream left.
+fn parse_event(data: &str) -> Result<Value, ModelError> {
+    serde_json::from_str(data).map_err(|_| ModelErrorKind::CutOff.into())
+}
+
+/// Arguments that are not JSON are kept as a string, so that the model can be told.
+fn parse_arguments(text: &str) -> Value {
+    match text.trim() {
+        "" | "null" => serde_json::json!({}),
+        text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+    }
+}

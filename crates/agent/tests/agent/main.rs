@@ -1,0 +1,3 @@
+//! Providers and the model loop, against a strict loopback model.
+
+mod providers;
