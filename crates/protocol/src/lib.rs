@@ -18,6 +18,7 @@ pub mod secrets;
 pub mod time;
 pub mod typed;
 pub mod typescript;
+pub mod ui;
 pub mod widgets;
 
 pub use problem::Problem;

@@ -14,6 +14,7 @@ use crate::{answer, api, people, rows};
 pub fn module() -> String {
     let mut types = Declarations { config: Config::new().with_large_int("number"), by_name: BTreeMap::new() };
     visit_roots(&mut types);
+    types.by_name.insert("UiProps".into(), crate::ui::typescript());
 
     let mut out = String::from(
         "// Generated from crates/protocol. To update it, run\n\

@@ -1392,7 +1392,7 @@ payload: JsonValue, };
 /**
  * One part of a reply.
  */
-export type Segment = { "kind": "text" } & Text | { "kind": "code" } & Code | { "kind": "choice" } & Choice | { "kind": "followups" } & Followups | { "kind": "form" } & Form | { "kind": "task" } & Task | { "kind": "permission" } & PermissionCard | { "kind": "config" } & Config | { "kind": "note" } & Note | { "kind": "plugin" } & PluginWidget;
+export type Segment = { "kind": "text" } & Text | { "kind": "code" } & Code | { "kind": "choice" } & Choice | { "kind": "followups" } & Followups | { "kind": "form" } & Form | { "kind": "task" } & Task | { "kind": "permission" } & PermissionCard | { "kind": "config" } & Config | { "kind": "note" } & Note | { "kind": "ui" } & Ui | { "kind": "plugin" } & PluginWidget;
 
 /**
  * Puts a message in an entity's inbox.
@@ -1666,6 +1666,77 @@ description: string,
  * Whether models are offered it.
  */
 enabled: boolean, };
+
+/**
+ * A generated UI in a reply.
+ */
+export type Ui = {
+/**
+ * What to draw.
+ */
+spec: UiSpec,
+/**
+ * Whether it came from marker text. A message of its buttons that holds a command then only fills the composer.
+ */
+proposed?: boolean, };
+
+/**
+ * One part of a generated UI.
+ */
+export type UiElement = {
+/**
+ * Its name in the catalogue.
+ */
+type: string,
+/**
+ * The props that the catalogue gives that type. One that is null counts as absent.
+ */
+props?: { [key in string]: JsonValue },
+/**
+ * The ids of the elements in it, in order.
+ */
+children?: Array<string>, };
+
+/** The props of each type of element in a valid spec. */
+export type UiProps = {
+  stack: { },
+  row: { },
+  grid: { columns?: number | null, },
+  card: { title?: string | number | null, description?: string | number | null, },
+  tabs: { labels: Array<string | number>, },
+  divider: { },
+  heading: { text: string | number, level?: number | null, },
+  text: { text: string | number, muted?: boolean | null, },
+  badge: { text: string | number, tone?: "neutral" | "info" | "success" | "warning" | "danger" | null, },
+  callout: { text: string | number, title?: string | number | null, tone?: "neutral" | "info" | "success" | "warning" | "danger" | null, },
+  progress: { label: string | number, value: number, max?: number | null, tone?: "neutral" | "info" | "success" | "warning" | "danger" | null, },
+  metric: { label: string | number, value: string | number, change?: string | number | null, tone?: "neutral" | "info" | "success" | "warning" | "danger" | null, },
+  table: { columns: Array<string | number>, rows: Array<Array<string | number | boolean | null>>, title?: string | number | null, },
+  bar_chart: { labels: Array<string | number>, series: Array<{ name?: string | number | null, values: Array<number | null> }>, title?: string | number | null, unit?: string | number | null, stacked?: boolean | null, },
+  line_chart: { labels: Array<string | number>, series: Array<{ name?: string | number | null, values: Array<number | null> }>, title?: string | number | null, unit?: string | number | null, },
+  text_input: { label: string | number, bind: string, placeholder?: string | number | null, multiline?: boolean | null, required?: boolean | null, },
+  number_input: { label: string | number, bind: string, min?: number | null, max?: number | null, required?: boolean | null, },
+  select: { label: string | number, bind: string, options: Array<string | number>, required?: boolean | null, },
+  checkbox: { label: string | number, bind: string, },
+  button: { label: string | number, message: string, primary?: boolean | null, },
+};
+
+/**
+ * A tree of elements, and the values that its inputs start with.
+ */
+export type UiSpec = {
+/**
+ * The id of the outermost element.
+ */
+root: string,
+/**
+ * Every element, by id. Each but the root is the child of exactly one other.
+ */
+elements: { [key in string]: UiElement },
+/**
+ * Strings, numbers and booleans by name, for inputs to edit and messages to quote.
+ */
+state?: { [key in string]: JsonValue }, };
 
 /**
  * Where a parameter's value comes from.

@@ -8,6 +8,7 @@ import { Markdown, PlainText } from "./markdown/Markdown";
 import { PluginWidget } from "./plugins/PluginWidget";
 import { registerWidget } from "./registry";
 import { SettingsCard } from "./settings";
+import { UiWidget } from "./ui";
 
 registerWidget("text", ({ segment, streaming }) =>
   segment.plain ? <PlainText text={segment.text} /> : <Markdown text={segment.text} streaming={streaming} />,
@@ -19,3 +20,4 @@ registerWidget("plugin", PluginWidget);
 registerWidget("choice", ChoiceWidget);
 registerWidget("followups", FollowupsWidget);
 registerWidget("form", FormWidget);
+registerWidget("ui", UiWidget);

@@ -16,6 +16,7 @@ pub fn serialize(segment: &Segment) -> String {
         Segment::Permission(_) => escape_markdown(&segment.plain_text()),
         Segment::Text(_) | Segment::Note(_) | Segment::Plugin(_) => escape_markdown(&segment.plain_text()),
         Segment::Code(code) => write_code(code),
+        Segment::Ui(ui) => format!("```json\n{}\n```", json!(ui.spec)),
         Segment::Choice(choice) => write_choice(choice),
         Segment::Followups(followups) => write_followups(followups),
         Segment::Form(form) => write_form(form),

@@ -31,6 +31,9 @@ impl Segment {
             Self::Permission(card) => filled(&card.tool, "/tool"),
             Self::Config(config) => config.check(),
             Self::Note(note) => filled(&note.text, "/text"),
+            Self::Ui(ui) => {
+                ui.spec.check(limits).map_err(|problem| Problem { path: format!("/spec{}", problem.path), ..problem })
+            }
             Self::Plugin(plugin) => {
                 require(is_kind_name(&plugin.widget), "/widget", KIND_NAME_RULE)?;
                 filled(&plugin.fallback, "/fallback")

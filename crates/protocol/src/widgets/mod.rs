@@ -49,6 +49,8 @@ pub enum Segment {
     Config(Config),
     /// What is shown in place of a widget that would not work here.
     Note(Note),
+    /// A generated UI.
+    Ui(crate::ui::Ui),
     /// A kind that a plugin registered.
     Plugin(PluginWidget),
 }

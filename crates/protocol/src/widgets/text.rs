@@ -11,6 +11,7 @@ impl Segment {
             Self::Text(text) => text.text.clone(),
             Self::Code(code) => code.text.clone(),
             Self::Note(note) => note.text.clone(),
+            Self::Ui(ui) => ui.spec.plain_text(),
             Self::Plugin(plugin) => plugin.fallback.clone(),
             Self::Task(task) => format!("Task: {}", task.title),
             Self::Config(config) => format!("Settings for {}", config.plugin_id),

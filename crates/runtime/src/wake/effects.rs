@@ -224,6 +224,7 @@ impl Run {
                     return Ok(Segment::note(format!("There is no plugin called {}.", card.plugin_id)));
                 }
             }
+            Segment::Ui(ui) if self.principal.role < antiphon_protocol::ui::LEAST_ROLE => return Ok(ui.spec.to_code()),
             Segment::Task(task) => {
                 task.entity = self.child_address(&task.thread_id, plan).await?;
                 if task.entity.is_none() {
