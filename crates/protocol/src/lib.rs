@@ -15,6 +15,7 @@ mod problem;
 pub mod rows;
 pub mod schema;
 pub mod secrets;
+pub mod task;
 pub mod time;
 pub mod typed;
 pub mod typescript;

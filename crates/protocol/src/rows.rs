@@ -68,6 +68,8 @@ pub enum Row {
     Step(StepRow),
     /// The one row of `activity`.
     Activity(ActivityRow),
+    /// The one row of `outcome`, which only child entities have.
+    Outcome(crate::task::OutcomeRow),
     /// The one row of `title`.
     Title(TitleRow),
 }
@@ -228,6 +230,17 @@ pub struct InteractionRow {
     pub status: InteractionStatus,
     /// Who may answer.
     pub audience: Audience,
+    /// The people that `audience` names, when they are not just the asker.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<Person>>", optional)]
+    pub asked_of: Vec<Person>,
+    /// The addresses of the other conversations that show it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<String>>", optional)]
+    pub shown_in: Vec<String>,
+    /// On such a copy: the address of the entity that asked, which gets the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     /// Whose wake asked it.
     pub asked_by: Person,
     /// When it expires. Absent means never.

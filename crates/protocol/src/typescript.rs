@@ -67,6 +67,7 @@ fn visit_roots(types: &mut Declarations) {
     types.visit::<people::InviteRequest>();
     types.visit::<people::IssuedApiToken>();
     types.visit::<people::IssuedLink>();
+    types.visit::<crate::task::TaskView>();
     types.visit::<people::PeopleList>();
     types.visit::<people::RoleChange>();
     types.visit::<rows::Row>();

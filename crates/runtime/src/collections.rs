@@ -18,6 +18,7 @@ pub(crate) const SCHEDULES: Collection = Collection(7);
 pub(crate) const STEPS: Collection = Collection(8);
 pub(crate) const ACTIVITY: Collection = Collection(9);
 pub(crate) const TITLE: Collection = Collection(10);
+pub(crate) const OUTCOME: Collection = Collection(15);
 
 // The rest are private to the runtime: they are not logged, and no client can read them.
 
@@ -54,6 +55,7 @@ const PUBLIC: &[(Collection, &str, &str)] = &[
     (SCHEDULES, "schedules", "schedule"),
     (STEPS, "steps", "step"),
     (ACTIVITY, "activity", "activity"),
+    (OUTCOME, "outcome", "outcome"),
     (TITLE, "title", "title"),
 ];
 

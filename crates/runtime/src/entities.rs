@@ -133,7 +133,11 @@ impl Runtime {
     /// Children go first, so that a crash midway leaves nothing that cannot be reached and deleted again.
     pub(crate) async fn erase(&self, entity: &Entity) -> Result<(), Error> {
         self.erase_all(&entity.owner, Some(entity.address())).await?;
-        match self.commit(Commit { writes: vec![Write::Erase], ..self.commit_to(entity.id) }).await {
+        let erasing = async {
+            self.cancel_copies(entity.id).await?;
+            self.commit(Commit { writes: vec![Write::Erase], ..self.commit_to(entity.id) }).await
+        };
+        match erasing.await {
             Err(error) if !error.erased() => Err(error),
             _ => Ok(()),
         }

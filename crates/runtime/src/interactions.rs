@@ -20,7 +20,7 @@ const LISTED_QUESTIONS: usize = 200;
 /// The row as a write. While it is open, it can be found by who may answer it and by its deadline.
 pub(crate) fn interaction_put(key: &str, row: &InteractionRow) -> Result<Put, Error> {
     let write = put(INTERACTIONS, key, row)?;
-    if row.status != InteractionStatus::Open {
+    if row.status != InteractionStatus::Open || row.origin.is_some() {
         return Ok(write);
     }
     let people = row.audience.people.iter().map(|id| topic_tag(TOPIC, Some(id)));
@@ -76,7 +76,7 @@ impl Runtime {
     ) -> Result<Accepted, Error> {
         let mut question = self.open_question(who, address, key).await?;
         let uploads = answer::upload_ids(&question.row.block, &submission);
-        let attaching = self.plan_attaching(who, (question.entity, address), &uploads).await?;
+        let attaching = self.plan_attaching(who, question.entity, &uploads).await?;
         let context = AnswerContext { now: self.now_for(who), files: attaching.files.clone() };
         let checked = answer::check(&question.row.block, submission, &context)
             .map_err(|problems| Error::invalid("invalid_answer", problems))?;
@@ -100,8 +100,9 @@ impl Runtime {
         };
         let payload = serde_json::to_value(&answer)?;
         question.row.answer = Some(answer);
+        let copied = question.copied();
         let (accepted, commit) = self.plan_closing(question, InteractionStatus::Answered, &who.id, payload)?;
-        self.commit(attaching.joined_to(commit)).await.map(|()| accepted)
+        self.commit_closing(attaching.joined_to(commit), copied).await.map(|()| accepted)
     }
 
     /// Dismisses a question without answering it. The handler is told.
@@ -109,8 +110,9 @@ impl Runtime {
         retry_races!({
             let question = self.open_question(who, address, key).await?;
             let payload = json!({ "interaction": key });
+            let copied = question.copied();
             let (accepted, commit) = self.plan_closing(question, InteractionStatus::Cancelled, &who.id, payload)?;
-            self.commit(commit).await.map(|()| accepted)
+            self.commit_closing(commit, copied).await.map(|()| accepted)
         })
     }
 
@@ -138,7 +140,8 @@ impl Runtime {
     pub(crate) async fn expire(&self, entity: EntityId, stored: &Row) -> Result<(), Error> {
         let question = OpenQuestion::read(entity, stored)?;
         let (asker, payload) = (question.row.asked_by.id.clone(), json!({ "interaction": question.key }));
-        self.commit(self.plan_closing(question, InteractionStatus::Expired, &asker, payload)?.1).await
+        let copied = question.copied();
+        self.commit_closing(self.plan_closing(question, InteractionStatus::Expired, &asker, payload)?.1, copied).await
     }
 
     /// The question, if the caller may answer it now. They need not be able to read its conversation.
@@ -151,6 +154,9 @@ impl Runtime {
         let missing = || Error::not_found("such question");
         let entity = self.locate_for(who, address).await?.ok_or_else(missing)?.entity.id;
         let question = OpenQuestion::read(entity, &self.row(entity, INTERACTIONS, key).await?.ok_or_else(missing)?)?;
+        if let Some(origin) = &question.row.origin {
+            return Box::pin(self.open_question(who, &origin.parse()?, key)).await;
+        }
         if !admits(&question.row.audience, who) {
             return Err(Error::forbidden("This question is for someone else."));
         }

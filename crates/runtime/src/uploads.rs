@@ -12,7 +12,6 @@ use antiphon_store::{Check, Commit, Entity, EntityId, PutRecord, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::entities::may_reach;
 use crate::records::{Space, Stored, random_hex};
 use crate::{Address, Ctx, Error, ErrorKind, Outcome, Runtime};
 
@@ -45,7 +44,7 @@ struct Upload {
 #[serde(rename_all = "snake_case")]
 enum Place {
     Unattached { until: Millis },
-    Attached { entity: EntityId, address: Address },
+    Attached { entity: EntityId },
 }
 
 /// What ties uploads to an entity, to be committed with the row that names them.
@@ -120,8 +119,10 @@ impl Runtime {
         let own = stored.value.uploader == who.id;
         let visible = match &stored.value.place {
             Place::Unattached { until } => own && self.millis() < *until,
-            Place::Attached { entity, .. } if own || within == Some(*entity) => true,
-            Place::Attached { address, .. } => self.locate(address).await?.is_some_and(|it| may_reach(who, &it.entity)),
+            Place::Attached { entity } if own || within == Some(*entity) => true,
+            Place::Attached { entity } => {
+                self.reach(who, &Address::of(&self.store().read(*entity, Vec::new()).await?.entity)).await.is_ok()
+            }
         };
         Ok(visible.then_some(stored))
     }
@@ -130,7 +131,7 @@ impl Runtime {
     pub(crate) async fn plan_attaching(
         &self,
         who: &Principal,
-        (entity, address): (EntityId, &Address),
+        entity: EntityId,
         ids: &[String],
     ) -> Result<Attaching, Error> {
         let mut plan = Attaching::default();
@@ -142,8 +143,8 @@ impl Runtime {
             let tied = |record: PutRecord| {
                 Write::PutRecord(PutRecord { entity: Some(entity), tag: Some(uploader.clone()), ..record })
             };
-            match std::mem::replace(&mut upload.place, Place::Attached { entity, address: address.clone() }) {
-                Place::Attached { entity: home, .. } if home == entity => {}
+            match std::mem::replace(&mut upload.place, Place::Attached { entity }) {
+                Place::Attached { entity: home } if home == entity => {}
                 Place::Attached { .. } => {
                     let Some(contents) = self.store().record(CONTENTS, id).await? else { continue };
                     upload.file.id = random_hex::<16>();
@@ -184,7 +185,7 @@ impl Runtime {
         for id in &given_ids {
             ids.extend((!ids.iter().any(|seen| seen == id)).then(|| (*id).to_owned()));
         }
-        let plan = self.plan_attaching(who, (entity.id, &Address::of(entity)), &ids).await?;
+        let plan = self.plan_attaching(who, entity.id, &ids).await?;
         if let Some(index) = given_ids.iter().position(|id| !plan.files.contains_key(*id)) {
             return Err(refuse(format!("/{index}"), "That upload was not found. Add the file again."));
         }

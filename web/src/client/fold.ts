@@ -43,6 +43,7 @@ export const EMPTY: ConversationState = {
     schedule: new Map(),
     step: new Map(),
     activity: new Map(),
+    outcome: new Map(),
     title: new Map(),
   },
   streams: new Map(),

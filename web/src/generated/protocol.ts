@@ -728,6 +728,18 @@ status: InteractionStatus,
  */
 audience: Audience,
 /**
+ * The people that `audience` names, when they are not just the asker.
+ */
+askedOf?: Array<Person>,
+/**
+ * The addresses of the other conversations that show it.
+ */
+shownIn?: Array<string>,
+/**
+ * On such a copy: the address of the entity that asked, which gets the answer.
+ */
+origin?: string,
+/**
  * Whose wake asked it.
  */
 askedBy: Person,
@@ -901,7 +913,7 @@ key: string,
 /**
  * What happened to the row.
  */
-headers: EventHeaders, } & ({ "type": "inbox", "value": InboxRow } | { "type": "message", "value": MessageRow } | { "type": "message_delta", "value": MessageDelta } | { "type": "interaction", "value": InteractionRow } | { "type": "slash_command", "value": SlashCommand } | { "type": "manifest", "value": ManifestRow } | { "type": "schedule", "value": ScheduleRow } | { "type": "step", "value": StepRow } | { "type": "activity", "value": ActivityRow } | { "type": "title", "value": TitleRow });
+headers: EventHeaders, } & ({ "type": "inbox", "value": InboxRow } | { "type": "message", "value": MessageRow } | { "type": "message_delta", "value": MessageDelta } | { "type": "interaction", "value": InteractionRow } | { "type": "slash_command", "value": SlashCommand } | { "type": "manifest", "value": ManifestRow } | { "type": "schedule", "value": ScheduleRow } | { "type": "step", "value": StepRow } | { "type": "activity", "value": ActivityRow } | { "type": "outcome", "value": OutcomeRow } | { "type": "title", "value": TitleRow });
 
 /**
  * Something that an entity has taken on, such as a child.
@@ -981,6 +993,23 @@ text: string, };
  * The kind of change to a row.
  */
 export type Operation = "insert" | "update" | "delete";
+
+/**
+ * How a child entity's last wake ended.
+ */
+export type OutcomeRow = {
+/**
+ * `done`, `failed` or `stopped`.
+ */
+status: TaskStatus,
+/**
+ * Why it failed, as plain text.
+ */
+error?: string,
+/**
+ * When it ended.
+ */
+at: number, };
 
 /**
  * A parameter, and where its value comes from.
@@ -1353,7 +1382,7 @@ role: Role, };
 /**
  * A row of any collection.
  */
-export type Row = { "type": "inbox", "value": InboxRow } | { "type": "message", "value": MessageRow } | { "type": "message_delta", "value": MessageDelta } | { "type": "interaction", "value": InteractionRow } | { "type": "slash_command", "value": SlashCommand } | { "type": "manifest", "value": ManifestRow } | { "type": "schedule", "value": ScheduleRow } | { "type": "step", "value": StepRow } | { "type": "activity", "value": ActivityRow } | { "type": "title", "value": TitleRow };
+export type Row = { "type": "inbox", "value": InboxRow } | { "type": "message", "value": MessageRow } | { "type": "message_delta", "value": MessageDelta } | { "type": "interaction", "value": InteractionRow } | { "type": "slash_command", "value": SlashCommand } | { "type": "manifest", "value": ManifestRow } | { "type": "schedule", "value": ScheduleRow } | { "type": "step", "value": StepRow } | { "type": "activity", "value": ActivityRow } | { "type": "outcome", "value": OutcomeRow } | { "type": "title", "value": TitleRow };
 
 /**
  * The caller's timers, soonest first.
@@ -1564,6 +1593,36 @@ title: string,
  * The child's address, `type/id`. The server fills it in once it has checked that the child is this entity's.
  */
 entity?: string, };
+
+/**
+ * Where a task stands.
+ */
+export type TaskStatus = "running" | "waiting" | "scheduled" | "done" | "failed" | "stopped" | "refused" | "deleted";
+
+/**
+ * All that a task card shows.
+ */
+export type TaskView = {
+/**
+ * Where it stands.
+ */
+status: TaskStatus,
+/**
+ * Why it failed or was refused, as plain text.
+ */
+error?: string,
+/**
+ * Its newest 100 steps, oldest first.
+ */
+steps: Array<StepRow>,
+/**
+ * The open questions of it and its descendants.
+ */
+questions: Array<Located<InteractionRow>>,
+/**
+ * The addresses of it and its descendants. An event from any of them may change this view.
+ */
+entities: Array<string>, };
 
 /**
  * How a connection test went.

@@ -1,6 +1,8 @@
 //! The built-in assistant. It uses only what any author can.
 
+mod checkins;
 mod guide;
+mod permissions;
 mod reminders;
 mod settings;
 mod time_zone;
@@ -16,23 +18,33 @@ pub fn assistant() -> Agent {
         .with_plugins()
         .command("remind", reminders::remind)
         .command("reminders", reminders::list)
+        .command("checkin", checkins::command)
+        .command("checkins", checkins::list)
+        .command("permissions", permissions::list)
         .command("timezone", time_zone::command)
         .command("quickstart", guide::quickstart)
         .command("help", guide::help)
         .with_command(settings::settings_command())
         .with_command(settings::config_command())
+        .message(checkins::STOP, checkins::stop_here)
         .message(reminders::CANCEL, reminders::cancel_here)
         .on_wake(wake)
 }
 
 async fn wake(ctx: Ctx) -> Outcome {
     if let Wake::Schedule(fired) = ctx.wake() {
-        reminders::deliver(&ctx, fired);
+        match checkins::Plan::of(&fired.payload) {
+            Some(plan) => checkins::ask(&ctx, fired, plan).await?,
+            None => reminders::deliver(&ctx, fired),
+        }
     } else if let Some((message, answer)) = ctx.message().zip(ctx.answer()) {
         // A model can give its widgets any id or scope, but only code can attach a context.
         match serde_json::from_value(message.context.clone()) {
             Ok(Asked::Reminder { what }) => reminders::acknowledge(&ctx, &what, &answer)?,
             Ok(Asked::WhichToCancel) => reminders::cancel(&ctx, &answer).await?,
+            Ok(Asked::CheckIn) => checkins::answered(&ctx),
+            Ok(Asked::WhichToStop) => checkins::stop_picked(&ctx, &answer).await?,
+            Ok(Asked::WhichToRevoke) => permissions::revoke(&ctx, &answer).await?,
             Ok(Asked::TimeZone) => time_zone::answered(&ctx, &answer),
             Err(_) => converse(&ctx).await?,
         }
@@ -49,6 +61,9 @@ async fn wake(ctx: Ctx) -> Outcome {
 enum Asked {
     Reminder { what: String },
     WhichToCancel,
+    CheckIn,
+    WhichToStop,
+    WhichToRevoke,
     TimeZone,
 }
 
@@ -64,6 +79,11 @@ async fn converse(ctx: &Ctx) -> Outcome {
         return Ok(());
     }
     Chat::new().instructions("You are Antiphon, a personal assistant. Be brief and concrete.").reply(ctx).await
+}
+
+/// What was ticked in a form's multi-select field.
+fn picked(answer: &antiphon_protocol::answer::Answer, field: &str) -> Vec<String> {
+    answer.values.as_ref().and_then(|values| Vec::deserialize(values.get(field)?).ok()).unwrap_or_default()
 }
 
 /// Names a conversation that has no title yet after the start of `text`.

@@ -7,7 +7,7 @@ use antiphon_protocol::time;
 use antiphon_runtime::Fired;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Asked, time_zone, title};
+use super::{Asked, checkins, time_zone, title};
 use crate::prelude::*;
 
 /// The message that asks a conversation to drop one of its reminders.
@@ -102,10 +102,10 @@ pub(super) async fn list(ctx: Ctx, Reminders { action }: Reminders) -> Outcome {
 }
 
 pub(super) async fn cancel(ctx: &Ctx, answer: &Answer) -> Outcome {
-    let picked = answer.values.as_ref().and_then(|values| values.get("reminders")?.as_array());
+    let picked = super::picked(answer, "reminders");
     let mut cancelled = Vec::new();
     for reminder in upcoming(ctx).await? {
-        if picked.is_some_and(|picked| picked.contains(&reference(&reminder).into())) {
+        if picked.contains(&reference(&reminder)) {
             match reminder.entity.parse::<Address>()? {
                 home if home == ctx.address() => ctx.unschedule(&reminder.key),
                 home => ctx.send(&home, CANCEL, &reminder.key),
@@ -129,7 +129,12 @@ pub(super) async fn cancel_here(ctx: Ctx, key: String) -> Outcome {
 async fn upcoming(ctx: &Ctx) -> Outcome<Vec<Located<ScheduleRow>>> {
     let ours = format!("{}/", ctx.address().kind);
     let all = ctx.schedules().await?;
-    Ok(all.into_iter().filter(|it| it.entity.starts_with(&ours) && it.value.label.is_some()).collect())
+    Ok(all
+        .into_iter()
+        .filter(|it| {
+            it.entity.starts_with(&ours) && it.value.label.is_some() && checkins::Plan::of(&it.value.payload).is_none()
+        })
+        .collect())
 }
 
 fn reference(reminder: &Located<ScheduleRow>) -> String {

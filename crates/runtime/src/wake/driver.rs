@@ -105,6 +105,9 @@ async fn prepare(holder: &Holder, work: &Row) -> Result<Option<Run>, Error> {
         && let Some(stored) = runtime.row(lease.entity.id, CONTINUATIONS, question).await?
     {
         let continuation: Continuation = decode(&stored)?;
+        if continuation.copied {
+            runtime.update_copies(lease.entity.id, question).await?;
+        }
         message.context = continuation.context;
         match continuation.resume {
             Some(Resume::Retry { wake: failed, turn: first, resume: next })
@@ -234,6 +237,10 @@ async fn finish(run: &Run, work: &Row, ended: &Ended, effects: &[Effect]) -> Res
     leftovers.settle(&mut plan)?;
     leftovers.forget_steps(matches!(ended, Ended::Failed(_)), &mut plan);
     run.plan_observations(Some(ended), &mut plan).await?;
+    // News from a task's own children does not undo its stop or its failure.
+    if run.entity().parent.is_some() && !matches!((&run.wake, ended), (Wake::Observation(_), Ended::Done)) {
+        plan.put(run.runtime().outcome_put(ended)?);
+    }
     if wrote_early {
         plan.writes.push(Write::Delete(ACTIVITY, ONLY.into()));
     }

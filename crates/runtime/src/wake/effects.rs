@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use antiphon_protocol::api::ProfilePatch;
 use antiphon_protocol::composer;
-use antiphon_protocol::people::Role;
-use antiphon_protocol::rows::{InteractionRow, InteractionStatus, ManifestRow, MessageRow, MessageStatus};
+use antiphon_protocol::people::{Person, Role};
+use antiphon_protocol::rows::{Audience, InteractionRow, InteractionStatus, ManifestRow, MessageRow, MessageStatus};
 use antiphon_protocol::widgets::{FollowupKind, Segment};
 use antiphon_store::{Check, Put, Write};
 use serde_json::Value;
@@ -133,7 +133,7 @@ impl Run {
         for segment in &reply.segments {
             let segment = self.vet(segment.clone(), reply.proposed, plan).await?;
             if let Some(key) = segment.key() {
-                self.plan_question(key, &segment, &segments, &reply.terms, plan)?;
+                self.plan_question(key, &segment, &segments, &reply.terms, plan).await?;
             }
             segments.push(segment);
         }
@@ -141,7 +141,7 @@ impl Run {
         Ok(MessageRow { segments, created_at, ..self.empty_reply(MessageStatus::Completed) })
     }
 
-    fn plan_question(
+    async fn plan_question(
         &self,
         key: &str,
         block: &Segment,
@@ -165,6 +165,11 @@ impl Run {
                 "Nobody could answer a question that is asked only of the person it excludes.",
             ));
         }
+        let asked_of = self.named_people(&terms.audience).await?;
+        for (index, to) in terms.shown_in.iter().enumerate() {
+            let show = Outgoing::Show { to: to.clone(), question: key.to_owned() };
+            plan.put(show.put(&format!("{key}-show-{index}"), asker)?);
+        }
         let lead =
             before.iter().rev().take_while(|segment| matches!(segment, Segment::Text(_) | Segment::Code(_))).count();
         let lead: Vec<String> = before[before.len() - lead..].iter().map(Segment::plain_text).collect();
@@ -174,6 +179,9 @@ impl Run {
             prompt: (!prompt.is_empty()).then_some(prompt),
             status: InteractionStatus::Open,
             audience,
+            asked_of,
+            shown_in: terms.shown_in.iter().map(ToString::to_string).collect(),
+            origin: None,
             asked_by: self.principal.as_ref().into(),
             expires_at: terms.deadline.map(|deadline| deadline.as_millisecond()),
             answer: None,
@@ -181,11 +189,25 @@ impl Run {
         };
         plan.put(interaction_put(key, &row)?);
         plan.asked.insert(key.to_owned(), row);
-        if !terms.continuation.context.is_null() || terms.continuation.resume.is_some() {
+        if !terms.continuation.context.is_null() || terms.continuation.resume.is_some() || terms.continuation.copied {
             check_nesting(&terms.continuation.context)?;
             plan.put(put(CONTINUATIONS, key, &terms.continuation)?);
         }
         Ok(())
+    }
+
+    /// A mistyped id would leave a question that nobody ever sees, so some of those named must exist.
+    async fn named_people(&self, audience: &Audience) -> Result<Vec<Person>, Error> {
+        let mut people = Vec::new();
+        for id in &audience.people {
+            people.extend(self.runtime().principal(id).await?.as_deref().map(Person::from));
+        }
+        match audience.people.first() {
+            Some(id) if people.is_empty() && audience.role.is_none() => {
+                Err(Error::invalid_at("", format!("There is no person with the id {id:.80?} to ask.")))
+            }
+            _ => Ok(people),
+        }
     }
 
     async fn plan_cancel(&self, key: &str, plan: &mut Plan) -> Result<(), Error> {
@@ -197,6 +219,10 @@ impl Run {
             let question = OpenQuestion::read(entity, &stored)?;
             if question.row.status != InteractionStatus::Open {
                 return Ok(());
+            }
+            if !question.row.shown_in.is_empty() {
+                let update = Outgoing::UpdateCopies { question: key.to_owned() };
+                plan.put(update.put(&format!("{key}-copies"), &self.principal.id)?);
             }
             let (check, write) = question.close(InteractionStatus::Cancelled)?;
             plan.checks.push(check);

@@ -154,6 +154,8 @@ impl QueuedWake {
 pub(crate) struct Continuation {
     context: Value,
     resume: Option<Resume>,
+    /// Whether other conversations show the question too.
+    copied: bool,
 }
 
 /// What the runtime itself does with an answer.

@@ -40,6 +40,15 @@ pub(super) enum Outgoing {
         observer: Option<EntityId>,
         observation: Observation,
     },
+    /// Posts a copy of a question.
+    Show {
+        to: Address,
+        question: String,
+    },
+    /// Closes the copies of a question that the handler has cancelled.
+    UpdateCopies {
+        question: String,
+    },
     /// Moves the principal's recurring timers to their new time zone.
     Rearm,
 }
@@ -139,6 +148,10 @@ impl Holder {
             Outgoing::Spawn { child, args } => runtime.create(&who, &child, Some(source), args).await,
             Outgoing::Observe { target, on } => self.observe(&who, &self.target(&who, &target).await?, on).await,
             Outgoing::Notify { observer, observation } => self.notify(&who, observer, observation, stored.order).await,
+            Outgoing::Show { to, question } => {
+                runtime.show_copy(source, &question, self.target(&who, &to).await?.id).await
+            }
+            Outgoing::UpdateCopies { question } => runtime.update_copies(source.id, &question).await,
             Outgoing::Rearm => runtime.rearm_schedules(&who.id).await,
         }
     }
@@ -196,9 +209,9 @@ impl Holder {
     /// The writes that tell the handler of a refusal. It is not told that an observer has gone.
     fn report(&self, key: &str, row: &OutboxRow, refusal: &Error) -> Result<Vec<Write>, Error> {
         let (to, unborn) = match &row.outgoing {
-            Outgoing::Send { to, .. } | Outgoing::Observe { target: to, .. } => (to, None),
+            Outgoing::Send { to, .. } | Outgoing::Show { to, .. } | Outgoing::Observe { target: to, .. } => (to, None),
             Outgoing::Spawn { child, .. } => (child, Some(Write::Delete(MANIFESTS, child.id.clone()))),
-            Outgoing::Notify { .. } | Outgoing::Rearm => return Ok(Vec::new()),
+            Outgoing::Notify { .. } | Outgoing::UpdateCopies { .. } | Outgoing::Rearm => return Ok(Vec::new()),
         };
         let payload = json!({ "to": to, "code": refusal.code(), "message": refusal.to_string() });
         let message = self.runtime.inbox_row(system_messages::REFUSED, payload, &row.principal);

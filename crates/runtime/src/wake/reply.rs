@@ -37,6 +37,7 @@ pub(crate) struct Terms {
     pub(crate) audience: Audience,
     pub(crate) exclude_asker: bool,
     pub(crate) deadline: Option<Timestamp>,
+    pub(crate) shown_in: Vec<crate::Address>,
     pub(crate) continuation: Continuation,
 }
 
@@ -78,6 +79,17 @@ impl Question {
     /// Keeps the wake's own principal from answering, as an approval needs.
     pub fn excluding_requester(mut self) -> Self {
         self.terms.exclude_asker = true;
+        self
+    }
+
+    /// Also posts it in another conversation that the principal can reach. One answer closes it in both.
+    ///
+    /// This does not change who may answer. If it cannot be posted, the handler is woken with `send_refused`.
+    pub fn shown_in(mut self, conversation: &crate::Address) -> Self {
+        if !self.terms.shown_in.contains(conversation) {
+            self.terms.shown_in.push(conversation.clone());
+        }
+        self.terms.continuation.copied = true;
         self
     }
 

@@ -8,6 +8,7 @@ mod inbox;
 mod me;
 mod people;
 mod plugins;
+mod tasks;
 mod uploads;
 
 use aide::axum::ApiRouter;
@@ -30,6 +31,7 @@ pub(crate) fn all() -> ApiRouter<App> {
         .merge(entities::routes())
         .merge(events::routes())
         .merge(grants::routes())
+        .merge(tasks::routes())
         .merge(uploads::routes())
         .merge(inbox::routes())
         .merge(me::routes())
