@@ -11,6 +11,7 @@ import { useMediaQuery, useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { WidgetContext, type WidgetHost } from "../widgets/context";
 import { Slot, SlotWidget, useSlot } from "../widgets/plugins/Slot";
+import { HomeLink } from "./home/HomeLink";
 import "./PluginPlaces.css";
 import { currentPath, Link, navigate, opener } from "./router";
 
@@ -72,11 +73,12 @@ export function ChatSidebar({ client }: { client: Client }): JSX.Element | null 
 
 const pathOf = ({ plugin, id }: SlotWidgetInfo): string => `/plugins/${plugin}/${encodeURIComponent(id)}`;
 
-/** The links to plugins' pages, and to the settings. */
+/** The links to Home, to plugins' pages and to the settings. */
 export function PageLinks({ client, onFollow }: { client: Client; onFollow?(): void }): JSX.Element {
   const path = useStore(currentPath);
   return (
     <div class="page-links">
+      <HomeLink client={client} onFollow={onFollow} />
       {useSlot(client, "nav-page").map((page) => (
         <Link key={pathOf(page)} href={pathOf(page)} current={path === pathOf(page)} onFollow={onFollow}>
           <Icon name="file" />

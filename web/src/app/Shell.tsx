@@ -5,6 +5,7 @@ import type { Client } from "../client/client";
 import { ConversationList } from "../client/conversation-list";
 import type { EntityTypeInfo } from "../generated/protocol";
 import { Button, IconButton } from "../ui/Button";
+import { deferred } from "../ui/deferred";
 import { Dialog } from "../ui/Dialog";
 import { EmptyState } from "../ui/EmptyState";
 import { useMediaQuery, useStore } from "../ui/hooks";
@@ -17,6 +18,8 @@ import "./Shell.css";
 import { Sidebar } from "./Sidebar";
 import { Toasts } from "./Toasts";
 import { Unread } from "./unread";
+
+const HomePage = deferred(async () => (await import("./home/HomePage")).HomePage);
 
 /** The signed-in app: the list of conversations beside the page that the path names. */
 export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Promise<void> }): JSX.Element {
@@ -37,6 +40,7 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
   const titles: Record<Route["page"], string> = {
     new: UNTITLED,
     conversation: (current && (conversationTitle ?? list.find(current)?.title)) || UNTITLED,
+    home: "Home",
     settings: "Settings",
     plugin: pluginPage?.title ?? "Plugin",
   };
@@ -87,6 +91,8 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
         </header>
         {route?.page === "settings" ? (
           <SettingsPage client={client} me={me} section={route.section} />
+        ) : route?.page === "home" ? (
+          <HomePage client={client} list={list} />
         ) : route?.page === "plugin" ? (
           <PluginPage client={client} />
         ) : route ? (

@@ -6,12 +6,13 @@ export type Route =
   /** Without a type, the default one. */
   | { page: "new"; type?: string }
   | { page: "conversation"; address: Address }
+  | { page: "home" }
   | { page: "settings"; section?: string }
   | { page: "plugin" };
 
 /** The paths of the view ids that a follow-up may name. */
 const VIEWS = new Map([
-  ["home", "/"],
+  ["home", "/home"],
   ["chat", "/"],
   ["new", "/"],
   ["settings", "/settings"],
@@ -28,6 +29,7 @@ export function navigate(path: string, { replace = false }: { replace?: boolean 
 export function routeOf(path: string): Route | undefined {
   const [page, type, id, surplus] = segmentsOf(path);
   if (page === undefined || (page === "new" && id === undefined)) return { page: "new", type };
+  if (page === "home" && type === undefined) return { page };
   if (page === "settings" && id === undefined) return { page, section: type };
   if (page === "plugins" && id !== undefined && surplus === undefined) return { page: "plugin" };
   if (page === "c" && id !== undefined && surplus === undefined)

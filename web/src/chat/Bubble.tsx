@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { Message } from "../client/attachments";
 import type { Outgoing } from "../client/outbox";
 import type { Answer, ComposerInput, InboxRow, InteractionRow } from "../generated/protocol";
 import { Button } from "../ui/Button";
@@ -7,6 +8,7 @@ import { CopyButton } from "../ui/CopyButton";
 import { useLasting } from "../ui/hooks";
 import { memo } from "../ui/memo";
 import { useWidgetHost } from "../widgets/context";
+import { Files, filesAmong } from "../widgets/files/Files";
 import { Receipt } from "../widgets/Receipt";
 import "./Bubble.css";
 
@@ -22,17 +24,21 @@ interface BubbleProps {
 /** Something that the person said: a message or an answer. */
 export const Bubble = memo(({ row, question }: BubbleProps): JSX.Element => {
   const caption = (question?.block.kind === "form" && question.block.title) || question?.prompt;
+  const { me } = useWidgetHost();
+  const answer = row.type === "interaction_answer" ? (row.payload as Answer) : undefined;
+  const input = row.payload as Message;
+  const byOther = answer && answer.by.id !== me.id;
   return (
     <div class="person">
       {caption && <p class="person-caption">In answer to: {caption}</p>}
-      <div class="bubble">
-        <span class="visually-hidden">You: </span>
-        {row.type === "interaction_answer" ? (
-          <Receipt lines={(row.payload as Answer).receipt} />
-        ) : (
-          <Words input={row.payload as ComposerInput} />
-        )}
-      </div>
+      {byOther && <p class="person-caption">{answer.by.name}</p>}
+      {(answer || hasWords(input)) && (
+        <div class="bubble">
+          {!byOther && <span class="visually-hidden">You: </span>}
+          {answer ? <Receipt lines={answer.receipt} /> : <Words input={input} />}
+        </div>
+      )}
+      <Files files={filesAmong(answer ? answer.values : input.attachments)} />
     </div>
   );
 });
@@ -48,9 +54,12 @@ export function OutgoingBubble({ item }: { item: Outgoing }): JSX.Element {
   };
   return (
     <div class="person">
-      <div class="bubble" data-unsent={slow || item.error !== undefined || undefined}>
-        <Words input={item.payload} />
-      </div>
+      {hasWords(item.payload) && (
+        <div class="bubble" data-unsent={slow || item.error !== undefined || undefined}>
+          <Words input={item.payload} />
+        </div>
+      )}
+      <Files files={filesAmong((item.payload as Message).attachments)} />
       {slow && <p class="person-caption">Sending…</p>}
       {item.error !== undefined && (
         <div class="person-refusal">
@@ -66,6 +75,11 @@ export function OutgoingBubble({ item }: { item: Outgoing }): JSX.Element {
       )}
     </div>
   );
+}
+
+/** A message of files alone needs no bubble. */
+function hasWords({ source, attachments }: Message): boolean {
+  return source !== "" || !attachments?.length;
 }
 
 /** The text exactly as typed, with its tokens as pills. */

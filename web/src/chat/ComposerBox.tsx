@@ -1,9 +1,14 @@
 import type { JSX, RefObject } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { messageOf } from "../client/api";
+import { Attachments, type Message } from "../client/attachments";
 import { type Composer, createComposer } from "../composer";
 import type { ChoiceOption, ComposerInput, SlashCommand } from "../generated/protocol";
 import { IconButton } from "../ui/Button";
-import { useStable } from "../ui/hooks";
+import { useStable, useStore } from "../ui/hooks";
+import { Notice } from "../ui/Notice";
+import { useWidgetHost } from "../widgets/context";
+import { AttachButton, AttachmentList } from "./AttachmentList";
 import "./ComposerBox.css";
 
 interface ComposerBoxProps {
@@ -14,7 +19,7 @@ interface ComposerBoxProps {
   autoFocus?: boolean;
   history(): ComposerInput[];
   completeArgument(command: string, argument: string, prefix: string, signal: AbortSignal): Promise<ChoiceOption[]>;
-  onSend(payload: ComposerInput): void;
+  onSend(payload: Message): void;
   /** Present while a reply can be stopped. */
   onStop?(): void;
 }
@@ -28,11 +33,25 @@ export function ComposerBox({
   ...props
 }: ComposerBoxProps): JSX.Element {
   const mount = useRef<HTMLDivElement>(null);
-  const [empty, setEmpty] = useState(true);
+  const { api } = useWidgetHost().client;
+  const attachments = useMemo(() => new Attachments(api, draftKey), [api, draftKey]);
+  const attached = useStore(attachments);
+  const [refusal, setRefusal] = useState<string>();
+  const [wordless, setWordless] = useState(true);
+  const empty = wordless && attached.length === 0;
   const history = useStable(props.history);
   const completeArgument = useStable(props.completeArgument);
   // The outbox keeps the message from here on. If the editor held it too, a reload would bring it back twice.
-  const onSubmit = useStable(async (payload: ComposerInput): Promise<void> => props.onSend(payload));
+  const onSubmit = useStable(async (payload: ComposerInput): Promise<void> => {
+    if (attachments.value.length === 0) return props.onSend(payload);
+    const files = await attachments.take().catch((error: unknown) => {
+      setRefusal(messageOf(error));
+      throw error;
+    });
+    // A second Enter during an upload finds the files gone.
+    if (files.length > 0) props.onSend({ ...payload, attachments: files });
+    else if (payload.source) props.onSend(payload);
+  });
 
   useLayoutEffect(() => {
     const composer = createComposer(mount.current!, {
@@ -43,7 +62,9 @@ export function ComposerBox({
       history,
       completeArgument,
       onSubmit,
-      onChange: setEmpty,
+      onChange: setWordless,
+      onFiles: (files) => attachments.add(files),
+      canSubmitEmpty: () => attachments.value.length > 0,
     });
     handle.current = composer;
     if (autoFocus) composer.focus();
@@ -58,19 +79,29 @@ export function ComposerBox({
     act();
     handle.current?.focus();
   };
+  const remove = (key: string): void => {
+    attachments.remove(key);
+    setRefusal(undefined);
+    handle.current?.focus();
+  };
   return (
-    <div class="composer-box">
-      <div ref={mount} class="composer-box-editor" />
-      {onStop && <IconButton variant="secondary" icon="stop" label="Stop" onClick={thenFocus(onStop)} />}
-      {!(onStop && empty) && (
-        <IconButton
-          variant="primary"
-          icon="arrowUp"
-          label={onStop ? "Add to queue" : "Send"}
-          disabled={empty}
-          onClick={thenFocus(() => handle.current?.submit())}
-        />
-      )}
-    </div>
+    <>
+      {refusal && <Notice tone="danger">{refusal}</Notice>}
+      <AttachmentList items={attached} onRemove={remove} />
+      <div class="composer-box">
+        <div ref={mount} class="composer-box-editor" />
+        <AttachButton onFiles={(files) => thenFocus(() => attachments.add(files))()} />
+        {onStop && <IconButton variant="secondary" icon="stop" label="Stop" onClick={thenFocus(onStop)} />}
+        {!(onStop && empty) && (
+          <IconButton
+            variant="primary"
+            icon="arrowUp"
+            label={onStop ? "Add to queue" : "Send"}
+            disabled={empty}
+            onClick={thenFocus(() => handle.current?.submit())}
+          />
+        )}
+      </div>
+    </>
   );
 }

@@ -1,12 +1,17 @@
 import type { JSX } from "preact";
+import type { Message } from "../client/attachments";
 import type { Stored } from "../client/fold";
-import type { ComposerInput, InboxRow } from "../generated/protocol";
+import type { InboxRow } from "../generated/protocol";
 import { IconButton } from "../ui/Button";
 import { Icon } from "../ui/Icon";
 import "./QueueList.css";
 
 const SHOWN_ROWS = 50;
 const SHOWN_LENGTH = 200;
+
+function wordsOf({ source, attachments }: Message): string | undefined {
+  return source || attachments?.map(({ name }) => name).join(", ");
+}
 
 /** Messages that wait for the running reply to end. */
 export function QueueList({
@@ -22,7 +27,7 @@ export function QueueList({
       {rows.slice(0, SHOWN_ROWS).map(({ key, value }) => (
         <li key={key}>
           <Icon name="clock" />
-          <span class="queue-text">{(value.payload as ComposerInput).source?.slice(0, SHOWN_LENGTH)}</span>
+          <span class="queue-text">{wordsOf(value.payload as Message)?.slice(0, SHOWN_LENGTH)}</span>
           <span>{value.mode === "paused" ? "Paused" : "Queued"}</span>
           <IconButton size="small" icon="close" label="Remove from the queue" onClick={() => onRemove(key)} />
         </li>

@@ -37,7 +37,7 @@ export class Followed<T> extends Store<Loaded<T>> {
 }
 
 /** However many cards are on show, a client reads the route once. */
-function shared<T>(topic: string): (client: Client) => Followed<T> {
+export function shared<T>(topic: string): (client: Client) => Followed<T> {
   const byClient = new WeakMap<Client, Followed<T>>();
   return (client) => {
     if (!byClient.has(client)) byClient.set(client, new Followed(client, topic));

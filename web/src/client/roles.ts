@@ -9,5 +9,6 @@ export function hasRole(person: Principal, least: Role | undefined): boolean {
 
 export function mayAnswer(person: Principal, audience: Audience): boolean {
   if (audience.except === person.id) return false;
-  return audience.people.includes(person.id) || (audience.role !== undefined && hasRole(person, audience.role));
+  const byRole = person.role !== "guest" && audience.role !== undefined && hasRole(person, audience.role);
+  return byRole || audience.people.includes(person.id);
 }

@@ -1120,7 +1120,11 @@ description: string,
 /**
  * Exactly what it will be called with.
  */
-arguments: JsonValue, };
+arguments: JsonValue,
+/**
+ * The arguments as a person reads them, with invisible characters spelled out and no number rounded.
+ */
+shown: Array<ReceiptLine>, };
 
 /**
  * A person as others see them.

@@ -1,3 +1,4 @@
+import { deferred } from "../ui/deferred";
 import { Notice } from "../ui/Notice";
 import { ChoiceWidget } from "./ChoiceWidget";
 import { CodeBlock } from "./CodeBlock";
@@ -5,6 +6,7 @@ import { useWidgetHost } from "./context";
 import { FollowupsWidget } from "./FollowupsWidget";
 import { FormWidget } from "./form/FormWidget";
 import { Markdown, PlainText } from "./markdown/Markdown";
+import { PermissionWidget } from "./PermissionWidget";
 import { PluginWidget } from "./plugins/PluginWidget";
 import { registerWidget } from "./registry";
 import { SettingsCard } from "./settings";
@@ -19,5 +21,10 @@ registerWidget("config", ({ segment }) => <SettingsCard client={useWidgetHost().
 registerWidget("plugin", PluginWidget);
 registerWidget("choice", ChoiceWidget);
 registerWidget("followups", FollowupsWidget);
+registerWidget("permission", PermissionWidget);
+registerWidget(
+  "task",
+  deferred(async () => (await import("./task/TaskWidget")).TaskWidget),
+);
 registerWidget("form", FormWidget);
 registerWidget("ui", UiWidget);

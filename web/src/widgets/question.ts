@@ -1,7 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
 import { mayAnswer } from "../client/roles";
 import { tabStorage } from "../client/storage";
-import type { InteractionRow, Principal } from "../generated/protocol";
+import { describeMoment } from "../client/time";
+import type { InteractionRow, Person, Principal, Role } from "../generated/protocol";
 import { useWidgetHost } from "./context";
 import type { WidgetProps } from "./registry";
 
@@ -12,7 +13,7 @@ export interface Question {
   editable: boolean;
   /** The key to answer it under, once it can be answered. */
   key?: string;
-  /** A few words on why it cannot be answered, or on who did. */
+  /** A few words on whom it is for and until when, or on how it was closed. */
   remark?: string;
 }
 
@@ -21,13 +22,38 @@ export function useQuestion({ segment, interaction, streaming }: QuestionProps):
   const { me } = useWidgetHost();
   if (streaming) return { editable: true };
   if (!interaction) return { editable: false, remark: "Not asked, because the reply was cut short" };
-  if (interaction.status === "open" && mayAnswer(me, interaction.audience)) return { editable: true, key: segment.key };
-  return { editable: false, remark: remarkOn(interaction, me) };
+  if (interaction.status !== "open") return { editable: false, remark: remarkOn(interaction, me) };
+  const { audience, expiresAt } = interaction;
+  const editable = mayAnswer(me, audience);
+  const onlyMine = audience.role === undefined && audience.people.length === 1;
+  const remarks = [
+    editable ? !onlyMine && `Asked of ${askedOf(interaction, me)}` : `Waiting for ${askedOf(interaction, me)}`,
+    expiresAt !== undefined && `Expires: ${describeMoment(expiresAt, me.timeZone)}`,
+  ];
+  return {
+    editable,
+    key: editable ? segment.key : undefined,
+    remark: remarks.filter(Boolean).join(" · ") || undefined,
+  };
 }
 
 function remarkOn({ status, answer }: InteractionRow, me: Principal): string | undefined {
   if (status === "answered") return answer && answer.by.id !== me.id ? `Answered by ${answer.by.name}` : undefined;
-  return { open: "Waiting for someone else to answer", cancelled: "Cancelled", expired: "Expired" }[status];
+  return status === "expired" ? "Expired" : "Cancelled";
+}
+
+const ROLE_HOLDERS: Record<Role, string> = {
+  guest: "any member",
+  member: "any member",
+  admin: "any admin",
+  owner: "the owner",
+};
+
+function askedOf({ audience, askedOf: named, askedBy }: InteractionRow, me: Principal): string {
+  const nameOf = ({ id, name }: Person): string => (id === me.id ? "you" : name);
+  const people = (named ?? (audience.role ? [] : [askedBy])).filter(({ id }) => id !== audience.except).map(nameOf);
+  if (!audience.role) return people.join(" or ");
+  return [...people, ROLE_HOLDERS[audience.role] + (audience.except ? ` but ${nameOf(askedBy)}` : "")].join(" or ");
 }
 
 /** State that outlives its component and a reload, until its question closes. Never put a secret in it. */

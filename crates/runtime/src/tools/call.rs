@@ -89,8 +89,7 @@ impl Ctx {
             if ctx.runtime().is_granted(ctx.principal(), &ctx.address().kind, name).await? {
                 return Ok(call.run(&ctx, tool).await.map(Called::Done).map_err(|failure| failure.to_string()));
             }
-            let (description, arguments) = (tool.spec().description.clone(), call.arguments.clone());
-            let card = Segment::Permission(Permission { key: None, tool: name.to_owned(), description, arguments });
+            let card = Segment::Permission(Permission::new(name, &tool.spec().description, call.arguments.clone()));
             Ok(Ok(Called::Asked(ctx.ask(Question::new(card).resume(Resume::Tool(call.clone()))))))
         });
         Ok(called.await??)

@@ -22,4 +22,10 @@ export interface Section {
 export const SECTIONS: Section[] = [
   { id: "general", title: "General", role: "guest", Panel: deferred(async () => (await import("./panels")).General) },
   { id: "plugins", title: "Plugins", role: "owner", Panel: deferred(async () => (await import("./panels")).Plugins) },
+  {
+    id: "permissions",
+    title: "Permissions",
+    role: "guest",
+    Panel: deferred(async () => (await import("./Permissions")).Permissions),
+  },
 ];

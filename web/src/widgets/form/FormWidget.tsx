@@ -53,7 +53,7 @@ interface OpenFormProps extends WidgetProps<"form"> {
   setDraft(change: (draft: Entries) => Entries): void;
 }
 
-function OpenForm({ segment: form, question: { key }, draft, setDraft }: OpenFormProps): JSX.Element {
+function OpenForm({ segment: form, question: { key, remark }, draft, setDraft }: OpenFormProps): JSX.Element {
   const host = useWidgetHost();
   const { timeZone } = host.me;
   const action = useAction();
@@ -147,6 +147,7 @@ function OpenForm({ segment: form, question: { key }, draft, setDraft }: OpenFor
             />
           ))}
         </div>
+        {remark && <p class="card-description">{remark}</p>}
         {action.error && <Notice tone="danger">{action.error}</Notice>}
       </Card>
     </form>

@@ -3,16 +3,18 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { freePort } from "./listen";
 
 const BINARY = resolve(process.env.ANTIPHON_BIN ?? join(import.meta.dirname, "../../../../target/debug/antiphon"));
 
-/** Runs the real binary on an empty data folder. `args` and `env` are added to its own. */
-export async function startServer({ args = [], env = {} } = {}) {
-  if (!existsSync(BINARY)) throw new Error(`${BINARY} is missing. Run cargo build, or set ANTIPHON_BIN.`);
+/** Runs the real binary on an empty data folder. `args` and `env` are added to its own. `example` runs one of those instead. */
+export async function startServer({ args = [], env = {}, example = "" } = {}) {
+  const binary = example ? join(dirname(BINARY), "examples", example) : BINARY;
+  if (!existsSync(binary))
+    throw new Error(`${binary} is missing. Run cargo build --bins --examples, or set ANTIPHON_BIN.`);
   const port = await freePort();
   let child;
   const running = () => child.exitCode === null && child.signalCode === null;
@@ -25,8 +27,10 @@ export async function startServer({ args = [], env = {} } = {}) {
     output: "",
 
     async start() {
-      child = spawn(BINARY, ["serve", "--data", server.data, "--port", String(port), ...args], {
-        env: { ...process.env, ANTIPHON_OWNER_TOKEN: server.token, ...env },
+      // An example reads only the variables.
+      const place = { ANTIPHON_DATA: server.data, ANTIPHON_PORT: String(port) };
+      child = spawn(binary, ["serve", ...args], {
+        env: { ...process.env, ...place, ANTIPHON_OWNER_TOKEN: server.token, ...env },
       });
       for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (server.output += chunk));
       while (!(await fetch(`${server.url}/health`).catch(() => undefined))?.ok) {
