@@ -75,8 +75,10 @@ test("messages sent during a reply queue up, and Stop moves on to them", async (
 
 test("a failed reply says why, and can be retried", async () => {
   const { page, replies, button, call, model } = await chatWithModel();
-  call.refuse(400, "no such model");
-  await replies.getByText("no such model").waitFor();
+  call.write("So far ");
+  await replies.getByText("So far").waitFor();
+  call.hangUp();
+  expect(await page.locator("[data-status=failed] .notice").innerText()).toMatch(/model/i);
   await expectAccessible(page);
   await button("Retry").click();
   (await model.nextCall()).end("Better now.");

@@ -20,6 +20,7 @@ export async function startModel(server) {
         event("[DONE]");
         response.end();
       },
+      hangUp: () => response.destroy(),
       refuse(status, message) {
         response.writeHead(status, { "Content-Type": "application/json" }).end(JSON.stringify({ error: { message } }));
       },
