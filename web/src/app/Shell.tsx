@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { addressOf } from "../client/api";
 import type { Client } from "../client/client";
 import { ConversationList } from "../client/conversation-list";
@@ -50,10 +50,12 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
     return reply ? [{ ...reply, entity }] : [];
   });
   const elsewhere = waiting.filter(({ entity }) => addressOf(entity) !== current);
-  useEffect(() => {
-    document.title = `${waiting.length > 0 ? `(${waiting.length}) ` : ""}${title} · Antiphon`;
+  // A reply on show is unread for the moment before it is drawn, which must not flash in the title.
+  const badge = (document.hidden ? waiting : elsewhere).length;
+  useLayoutEffect(() => {
+    document.title = `${badge > 0 ? `(${badge}) ` : ""}${title} · Antiphon`;
     return () => void (document.title = "Antiphon");
-  }, [title, waiting.length]);
+  }, [title, badge]);
 
   const closeDrawer = (): void => setDrawerOpen(false);
   const sidebar = (

@@ -78,7 +78,7 @@ test("a failed reply says why, and can be retried", async () => {
   call.write("So far ");
   await replies.getByText("So far").waitFor();
   call.hangUp();
-  expect(await page.locator("[data-status=failed] .notice").innerText()).toMatch(/model/i);
+  expect(await page.locator("[data-status=failed] .notice").innerText()).toContain("broke off");
   await expectAccessible(page);
   await button("Retry").click();
   (await model.nextCall()).end("Better now.");
