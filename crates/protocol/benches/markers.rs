@@ -22,6 +22,13 @@ const FOLLOWUPS: &str =
     "Saved for you.\n[FOLLOWUPS]\nreply:Show tomorrow=Tomorrow\nnavigate:/calendar=Calendar\n[/FOLLOWUPS]\n\n";
 const TASK: &str =
     "I have started on that now.\n[TASK:3fa85f64-5717-4562-b3fc-2c963f66afa6]Rebuild the index[/TASK]\n\n";
+const SPEC: &str = r#"Here it is.
+{"root":"a","elements":{"a":{"type":"card","children":["b"]},"b":{"type":"metric","props":{"label":"Steps","value":82}}}}
+"#;
+const TABLE: &str = r#"{"root":"t","elements":{"t":{"type":"table","props":{"columns":["a"],"rows":[]}}}}
+"#;
+const PATCH: &str = r#"{"op":"add","path":"/elements/t/props/rows/0","value":["Lentil soup"]}
+"#;
 
 /// The best of several runs, in MB/s.
 fn speed<T>(text: &str, run: impl Fn(&str) -> T) -> f64 {
@@ -46,6 +53,7 @@ fn main() {
         parser.finish()
     };
     let mixed = [CHOICE, FORM, FOLLOWUPS, TASK].concat();
+    let patches = format!("Here it is.\n{TABLE}{}", PATCH.repeat(1000));
     // A name, then what stands before the repeated part, that part, and what stands after it.
     let inputs = [
         ("prose", "", PROSE, ""),
@@ -53,6 +61,13 @@ fn main() {
         ("10,000 choices a MB", "", CHOICE, ""),
         ("10,000 forms a MB", "", FORM, ""),
         ("10,000 mixed blocks a MB", "", &mixed, ""),
+        ("small specs", "", SPEC, ""),
+        ("tables of 1,000 patches", "", &patches, ""),
+        ("ordinary JSON", "", "{\"root\": \"/srv\", \"port\": 80}\n", ""),
+        ("endless patches", TABLE, PATCH, ""),
+        ("nested would-be specs", "", "{\"state\":\n", ""),
+        ("endless state patches", "", "{\"op\":\"add\",\"path\":\"/state/a\",\"value\":1}\n", ""),
+        ("blank lines after a spec", TABLE, "\n", "a"),
         ("unclosed openers", "", "[CHOICE:a]\nb=B\n", ""),
         ("nested openers", "", "[FORM]{[TASK:a]b [CHOICE]c=", "[/CHOICE][/TASK]}[/FORM]"),
         ("one endless body", "[CHOICE:a]\n", "b=B\n", ""),

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
-use serde_json::Number;
+use serde_json::{Number, Value};
 
 /// Levels of nesting. The JSON5 reader recurses and has no limit of its own.
 const MAX_DEPTH: usize = 128;
@@ -69,6 +69,21 @@ impl<'a> Json<'a> {
     /// The member with the first of `keys` that it has.
     pub(super) fn get(&self, keys: &[&str]) -> Option<&Self> {
         keys.iter().find_map(|wanted| self.members().find(|(key, _)| key == wanted)).map(|(_, value)| value)
+    }
+}
+
+impl From<Json<'_>> for Value {
+    fn from(json: Json<'_>) -> Self {
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(flag) => flag.into(),
+            Json::Number(number) => number.into(),
+            Json::String(text) => text.into(),
+            Json::Array(items) => items.into_iter().collect(),
+            Json::Object(members) => {
+                members.into_iter().map(|(key, value)| (key.text().unwrap_or_default(), value)).collect()
+            }
+        }
     }
 }
 

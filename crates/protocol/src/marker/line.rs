@@ -70,6 +70,11 @@ impl Line {
         }
     }
 
+    /// Whether nothing comes before its content but the one space that some models start with.
+    pub(super) fn is_at_margin(&self) -> bool {
+        self.column <= 1 && !self.quoted
+    }
+
     /// Whether inline code cannot run on into it.
     pub(super) fn ends_paragraph(&self) -> bool {
         self.item.is_some() || !matches!(self.content, Content::Other)
@@ -96,6 +101,10 @@ pub(super) fn bullet_end(input: Input<'_>, at: usize) -> Decided<Option<usize>> 
 }
 
 impl Fence {
+    pub(super) fn has_backticks(&self) -> bool {
+        self.mark == b'`'
+    }
+
     fn read(input: Input<'_>, at: usize, mark: u8) -> Decided<Option<Self>> {
         let run_end = input.skip(at, |byte| byte == mark)?;
         if run_end - at < 3 {

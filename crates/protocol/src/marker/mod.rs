@@ -8,13 +8,16 @@
 //! assert_eq!(segments, [Segment::text("Hungry?\n"), Choice::new("lunch").option("soup", "Soup").into()]);
 //! ```
 
+mod bare;
 mod block;
 mod body;
+mod draft;
 mod escape;
 mod form;
 mod input;
 mod json;
 mod line;
+mod outline;
 mod output;
 mod registry;
 mod scanner;
@@ -28,12 +31,18 @@ use self::input::Input;
 pub use self::registry::{InlineKind, Registry};
 use self::scanner::Scanner;
 pub use self::write::serialize;
+use crate::people::Role;
 use crate::rows::Piece;
 use crate::widgets::Segment;
 
 /// Splits a finished text into prose, code and widgets. Whatever is not a valid marker stays prose.
 pub fn parse(text: &str, registry: &Registry) -> Vec<Segment> {
     Scanner::default().finish(text, registry)
+}
+
+/// [`parse`], for a reply to someone with this role. Below [`LEAST_ROLE`](crate::ui::LEAST_ROLE), generated UI is code.
+pub fn parse_for(role: Role, text: &str, registry: &Registry) -> Vec<Segment> {
+    Scanner::for_role(role).finish(text, registry)
 }
 
 /// [`parse`], for text that arrives in chunks. The result does not depend on where they are cut.
@@ -51,6 +60,11 @@ impl Parser {
     /// A parser at the start of a text.
     pub fn new(registry: Arc<Registry>) -> Self {
         Self { registry, scanner: Scanner::default(), pending: String::new(), next_scan: 0 }
+    }
+
+    /// The same, with the result of [`parse_for`].
+    pub fn for_role(role: Role, registry: Arc<Registry>) -> Self {
+        Self { scanner: Scanner::for_role(role), ..Self::new(registry) }
     }
 
     /// Reads the next chunk.
@@ -71,6 +85,7 @@ impl Parser {
 
     /// What has become certain since the last call, as at most one piece for each segment.
     /// Folded with [`apply_pieces`](crate::widgets::apply_pieces), the pieces so far are a prefix of the final result.
+    /// Generated UI is the exception: it is handed out unfinished, and replaced as it grows or if it proves invalid.
     pub fn take_pieces(&mut self) -> Vec<Piece> {
         self.scanner.take_pieces()
     }

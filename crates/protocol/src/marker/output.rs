@@ -2,7 +2,10 @@
 
 use std::mem;
 
+use super::draft::Draft;
+use crate::limits::Limits;
 use crate::rows::Piece;
+use crate::ui::{Spec, Ui};
 use crate::widgets::{Code, Segment, is_blank};
 
 #[derive(Debug, Default)]
@@ -10,6 +13,8 @@ pub(super) struct Output {
     segments: Vec<Segment>,
     /// Whether the last segment is a block of code that has not been closed.
     in_code: bool,
+    /// Present while that block may be generated UI. Its text is not handed out meanwhile.
+    draft: Option<Box<Draft>>,
     /// White space that becomes part of a segment only if prose follows it.
     gap: String,
     /// How many segments have been handed out, at least in part.
@@ -36,11 +41,38 @@ impl Output {
         self.segments.push(segment);
     }
 
+    /// Reads the block of code that has just started as generated UI, if its language allows.
+    pub(super) fn try_as_ui(&mut self, limits: &Limits) {
+        if matches!(self.segments.last(), Some(Segment::Code(code)) if Draft::suits(code.language.as_deref())) {
+            self.draft = Some(Box::new(Draft::new(limits)));
+        }
+    }
+
+    pub(super) fn expects_ui(&self) -> bool {
+        self.draft.as_ref().is_some_and(|draft| draft.is_promising())
+    }
+
     pub(super) fn end_code(&mut self) {
         self.in_code = false;
+        if let (Some(draft), Some(block)) = (self.draft.take(), self.segments.last_mut())
+            && let Some(spec) = draft.finish(growable_text(block))
+        {
+            *block = proposal(spec);
+        }
+    }
+
+    fn redraw(&mut self) -> Option<Segment> {
+        let (draft, text) = (self.draft.as_mut()?, growable_text(self.segments.last()?));
+        if draft.catch_up(text).is_none() {
+            self.draft = None;
+            return None;
+        }
+        draft.redraw(text).map(proposal)
     }
 
     pub(super) fn take_pieces(&mut self) -> Vec<Piece> {
+        let drawing = self.redraw();
+        let certain = &self.segments[..self.segments.len() - usize::from(self.draft.is_some())];
         let mut pieces = Vec::new();
         if let Some(index) = self.taken_segments.checked_sub(1) {
             let segment = &self.segments[index];
@@ -53,16 +85,22 @@ impl Output {
                 pieces.push(Piece { index: index as u32, segment });
             }
         }
-        let fresh = self.segments.iter().enumerate().skip(self.taken_segments);
+        let fresh = certain.iter().enumerate().skip(self.taken_segments);
         pieces.extend(fresh.map(|(index, segment)| Piece { index: index as u32, segment: segment.clone() }));
-        self.taken_segments = self.segments.len();
-        self.taken_bytes = self.segments.last().map_or(0, |last| growable_text(last).len());
+        pieces.extend(drawing.map(|segment| Piece { index: certain.len() as u32, segment }));
+        self.taken_segments = certain.len();
+        self.taken_bytes = certain.last().map_or(0, |last| growable_text(last).len());
         pieces
     }
 
-    pub(super) fn into_segments(self) -> Vec<Segment> {
+    pub(super) fn into_segments(mut self) -> Vec<Segment> {
+        self.end_code();
         if self.segments.is_empty() && !self.gap.is_empty() { vec![Segment::text(self.gap)] } else { self.segments }
     }
+}
+
+fn proposal(spec: Spec) -> Segment {
+    Segment::Ui(Ui { spec, proposed: true })
 }
 
 fn growable_text(segment: &Segment) -> &str {

@@ -2,20 +2,25 @@
 //!
 //! - A step either moves on, having decided something that no later text can change, or returns [`Undecided`] and is
 //!   tried again with more text. That is why chunking cannot change the result.
-//! - Output only grows, so what has been handed out is always a prefix of the result.
+//! - Output only grows, so what has been handed out is always a prefix of the result. Only the drawing of
+//!   an unfinished generated UI is ever replaced.
 //! - A marker that proves invalid is scanned again as prose from the end of its opener.
 
 use memchr::{memchr, memchr3};
 
+use super::bare::Bare;
 use super::block::read_widget;
 use super::body::Body;
 use super::input::{Decided, Input, Undecided};
 use super::line::{Content, Line, List, OpenFence};
+use super::outline::Verdict;
 use super::output::Output;
 use super::registry::Registry;
 use super::spans::Spans;
 use super::tag::Tag;
+use crate::people::Role;
 use crate::rows::Piece;
+use crate::ui;
 use crate::widgets::Segment;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,6 +37,8 @@ enum Mode {
     NestedCode(OpenFence),
     /// At an opener, looking for its closer.
     Marker(Body),
+    /// In JSON that starts a line, and may be generated UI.
+    Json,
 }
 
 #[derive(Debug, Default)]
@@ -41,10 +48,19 @@ pub(super) struct Scanner {
     spans: Spans,
     /// Whether the last scan stopped at a complete opener, to see what follows it.
     at_opener: bool,
+    /// The JSON that [`Mode::Json`] is in.
+    json: Bare,
+    /// How far past the consumed text JSON has proved ordinary. Its inner lines are not tried again.
+    ordinary_until: usize,
+    ui_as_code: bool,
     output: Output,
 }
 
 impl Scanner {
+    pub(super) fn for_role(role: Role) -> Self {
+        Self { ui_as_code: role < ui::LEAST_ROLE, ..Self::default() }
+    }
+
     /// Consumes as much as is certain, and says how much. The next call's input must start with the rest.
     pub(super) fn scan(&mut self, input: Input<'_>, registry: &Registry) -> usize {
         self.at_opener = false;
@@ -55,16 +71,25 @@ impl Scanner {
             pass.at -= 1;
         }
         pass.flush();
+        pass.scanner.ordinary_until = pass.scanner.ordinary_until.saturating_sub(pass.at);
         pass.at
     }
 
     /// How many of the unconsumed bytes the next scan will not read again.
     pub(super) fn already_read(&self) -> usize {
-        if let Mode::Marker(body) = self.mode { body.searched } else { 0 }
+        match self.mode {
+            Mode::Marker(body) => body.searched,
+            Mode::Json => self.json.read,
+            _ => 0,
+        }
     }
 
     pub(super) fn holding(&self) -> bool {
-        self.at_opener || matches!(self.mode, Mode::Marker(_))
+        match self.mode {
+            Mode::Marker(_) => true,
+            Mode::Json if self.json.outline.verdict == Verdict::Unsure => self.json.outline.promising,
+            _ => self.at_opener || self.output.expects_ui(),
+        }
     }
 
     pub(super) fn take_pieces(&mut self) -> Vec<Piece> {
@@ -95,6 +120,7 @@ impl Pass<'_> {
             Mode::Code { fence, on_fence_line } => self.code(fence, on_fence_line),
             Mode::NestedCode(fence) => self.nested_code(fence),
             Mode::Marker(body) => self.marker(body),
+            Mode::Json => self.json(),
         }
     }
 
@@ -122,16 +148,53 @@ impl Pass<'_> {
         }
         let Content::Fence(opening) = &line.content else {
             (self.at, self.scanner.mode) = (line.start, Mode::Prose);
+            if self.rest().first() == Some(&b'{')
+                && line.is_at_margin()
+                && self.at >= self.scanner.ordinary_until
+                && !self.scanner.spans.any_open()
+            {
+                (self.scanner.mode, self.scanner.json) = (Mode::Json, Bare::default());
+            }
             return;
         };
         let fence = OpenFence::new(line, opening, self.scanner.list);
         if fence.is_top_level() {
             self.drop_until(opening.info.end);
-            self.scanner.output.push(Segment::code("", Some(&self.input.text[opening.info.clone()])));
+            self.start_code(&self.input.text[opening.info.clone()], opening.has_backticks());
             self.scanner.mode = Mode::Code { fence, on_fence_line: true };
         } else {
             (self.at, self.scanner.mode) = (opening.info.end, Mode::NestedCode(fence));
         }
+    }
+
+    fn start_code(&mut self, language: &str, may_be_ui: bool) {
+        self.scanner.output.push(Segment::code("", Some(language)));
+        if may_be_ui && !self.scanner.ui_as_code {
+            self.scanner.output.try_as_ui(&self.registry.limits);
+        }
+    }
+
+    /// Bare JSON is held back until it has a verdict. If it is meant as UI, it is read as though it had a fence.
+    fn json(&mut self) -> Decided<()> {
+        let earlier = self.scanner.json.outline.verdict;
+        let ended = self.scanner.json.advance(self.input, self.at);
+        let end = self.at + self.scanner.json.read;
+        if self.scanner.json.outline.verdict != Verdict::Ui {
+            ended?;
+            (self.scanner.mode, self.scanner.ordinary_until) = (Mode::Prose, end);
+            return Ok(());
+        }
+        if earlier != Verdict::Ui {
+            self.flush();
+            self.start_code("json", true);
+        }
+        (self.at, self.scanner.json.read) = (end, 0);
+        ended?;
+        let line_ending = [&b"\r\n"[..], b"\n"].into_iter().find(|ending| self.rest().starts_with(ending));
+        self.drop_until(end + line_ending.map_or(0, <[u8]>::len));
+        self.scanner.output.end_code();
+        (self.scanner.mode, self.scanner.list) = (Mode::LineStart, List::default());
+        Ok(())
     }
 
     fn prose(&mut self) -> Decided<()> {

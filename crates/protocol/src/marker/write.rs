@@ -3,13 +3,15 @@
 use serde_json::json;
 
 use super::block::{FOLLOWUP_KINDS, without_bullet};
+use super::draft::Draft;
 use super::escape::{push_escaped, push_word};
 use crate::widgets::{Choice, Code, Followups, Form, Segment, Task, escape_markdown};
 
 /// Writes a segment as marker text. Put a line break between one segment and the next.
 ///
 /// Parsing gives back any valid block of code or built-in widget, less what only the server may set: `key`, a task's
-/// `entity` and a field's `error`. Markdown is written as it is. Plain text, a note and a plugin's fallback are escaped.
+/// `entity`, a field's `error` and a UI's `proposed`.
+/// Markdown is written as it is. Plain text, a note and a plugin's fallback are escaped.
 pub fn serialize(segment: &Segment) -> String {
     match segment {
         Segment::Text(text) if !text.plain => text.text.clone(),
@@ -38,8 +40,10 @@ fn opener(name: &str, subject: Option<&str>, id: Option<&str>) -> String {
 }
 
 fn write_code(Code { text, language }: &Code) -> String {
+    // Between tildes, a spec stays code.
+    let may_be_ui = Draft::suits(language.as_deref()) && text.contains("elements");
     let language = language.as_deref().unwrap_or_default();
-    let (mark, gap) = if language.contains('`') { ('~', " ") } else { ('`', "") };
+    let (mark, gap) = if may_be_ui || language.contains('`') { ('~', " ") } else { ('`', "") };
     let longest_run = text.split(|c| c != mark).map(str::len).max().unwrap_or_default();
     let fence = mark.to_string().repeat(longest_run.max(2) + 1);
     // A bare line feed would make a final carriage return part of the line ending.

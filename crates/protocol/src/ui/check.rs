@@ -11,7 +11,7 @@ use crate::{Problem, quote};
 pub(super) const MAX_DEPTH: usize = 16;
 
 /// Bytes of JSON in a spec. Like the budget for data, it grows with the limit on elements.
-pub(super) fn max_bytes(limits: &Limits) -> usize {
+pub(crate) fn max_bytes(limits: &Limits) -> usize {
     limits.ui_elements.saturating_mul(2000).max(1_000_000)
 }
 

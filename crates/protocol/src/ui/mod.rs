@@ -22,6 +22,7 @@
 mod catalogue;
 mod check;
 mod describe;
+mod document;
 mod props;
 mod text;
 
@@ -32,8 +33,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
+pub(crate) use self::check::max_bytes;
 pub use self::describe::guide;
 pub(crate) use self::describe::typescript;
+pub(crate) use self::document::Document;
 use crate::people::Role;
 use crate::widgets::Segment;
 use crate::{Problem, is_false};

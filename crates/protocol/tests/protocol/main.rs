@@ -12,4 +12,6 @@ mod markers_properties;
 mod schema;
 mod typed;
 mod typescript;
+mod ui;
+mod ui_markers;
 mod widgets;

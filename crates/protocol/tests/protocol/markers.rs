@@ -29,6 +29,8 @@ pub(crate) fn stream<'a>(chunks: impl IntoIterator<Item = &'a str>, registry: &R
             (Segment::Code(part), Segment::Code(whole)) => {
                 assert!(whole.text.starts_with(&part.text) && whole.language == part.language);
             }
+            // A drawing is always valid, and is replaced by the finished UI or by code.
+            (drawing @ Segment::Ui(_), Segment::Ui(_) | Segment::Code(_)) => drawing.check(&Limits::default()).unwrap(),
             (shown, whole) => assert_eq!(shown, whole),
         }
     }

@@ -16,7 +16,7 @@ const FRAGMENTS: &[&str] = &[
     "[TASK:t]", "[/TASK]", "[CONFIG:c]", "[POLL]", "[/POLL]", "[MAP]", "[CHO", "[", "]", "(", "{", "}", "/", ":", ",",
     "\n", "\n", "\n", "\n\n", "\r\n", "\r", " ", "  ", "    ", "\t", "\u{a0}", "\u{2028}", "\0", "`", "``", "```", "~~~",
     "\n```\n", "- ", "* ", "• ", "1. ", "-", ">", "#", "=", "\\", "\\u{a}", "\"", "'", "a=A\n", "b", "reply:", "id=",
-    "allow_custom", "é", "👍🏽",
+    "allow_custom", "é", "👍🏽", "\n{\"root\":\"a\",", "\"elements\":{", "\"a\":{\"type\":\"row\"}", "\n{\"state\":",
 ];
 
 fn text(fragments: usize) -> impl Strategy<Value = String> {

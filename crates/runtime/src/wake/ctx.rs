@@ -155,7 +155,8 @@ impl Ctx {
     ///
     /// Markers are proposals, since whoever wrote the text may have been talked into anything.
     pub fn reply_with_markers(&self, text: &str) {
-        self.push_reply(self.run.message_key(), marker::parse(text, &self.runtime().0.markers), Terms::default(), true);
+        let segments = marker::parse_for(self.run.principal.role, text, &self.runtime().0.markers);
+        self.push_reply(self.run.message_key(), segments, Terms::default(), true);
     }
 
     /// Asks a question and returns its key. The answer is a later wake.

@@ -134,7 +134,8 @@ impl Ctx {
 
     /// The same, with widget markers read as in [`reply_with_markers`](Self::reply_with_markers).
     pub fn stream_with_markers(&self) -> ReplyStream {
-        self.open_stream(Source::Markers(Box::new(Parser::new(self.runtime().0.markers.clone()))))
+        let parser = Parser::for_role(self.run.principal.role, self.runtime().0.markers.clone());
+        self.open_stream(Source::Markers(Box::new(parser)))
     }
 
     fn open_stream(&self, source: Source) -> ReplyStream {

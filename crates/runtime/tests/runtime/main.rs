@@ -5,4 +5,5 @@ mod harness;
 mod entities;
 mod inbox;
 mod schedules;
+mod ui;
 mod wakes;
