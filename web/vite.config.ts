@@ -25,6 +25,7 @@ export default defineConfig({
   build: {
     target: ["chrome123", "firefox120", "safari17.5"],
     emptyOutDir: true,
+    rolldownOptions: { input: ["index.html", "src/secrets/entry.html"] },
     // The content security policy refuses `data:` URLs.
     assetsInlineLimit: 0,
     modulePreload: { polyfill: false },

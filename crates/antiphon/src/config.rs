@@ -30,6 +30,10 @@ pub struct Overrides {
     #[arg(long, env = "ANTIPHON_PUBLIC_URL", value_name = "URL")]
     #[serde(alias = "public-url", alias = "publicUrl")]
     pub public_url: Option<Url>,
+    /// Where a tunnel leads to this server, for the links on which secrets are entered
+    #[arg(long, env = "ANTIPHON_TUNNEL_URL", value_name = "URL")]
+    #[serde(alias = "tunnel-url", alias = "tunnelUrl")]
+    pub tunnel_url: Option<Url>,
     /// The limits. They can only be set in the file.
     #[arg(skip)]
     pub limits: Option<Limits>,
@@ -42,6 +46,7 @@ impl Overrides {
             port: self.port.or(lower.port),
             host: self.host.or(lower.host),
             public_url: self.public_url.or(lower.public_url),
+            tunnel_url: self.tunnel_url.or(lower.tunnel_url),
             limits: self.limits.or(lower.limits),
         }
     }
@@ -68,6 +73,8 @@ pub struct Config {
     pub host: String,
     /// Where people reach the server from outside.
     pub public_url: Option<Url>,
+    /// Where a tunnel leads to the server.
+    pub tunnel_url: Option<Url>,
     /// The sizes past which input is refused.
     pub limits: Limits,
     /// A bearer token that is accepted as the owner's.
@@ -87,6 +94,7 @@ impl Config {
             port: DEFAULT_PORT,
             host,
             public_url: None,
+            tunnel_url: None,
             limits,
             owner_token: None,
             secret_key: None,
@@ -101,17 +109,20 @@ impl Config {
         let no_home = || ServeError::Config("there is no home folder to keep data in. Choose one with --data".into());
         let defaults = Self::new(given.data.clone().or_else(platform).ok_or_else(no_home)?);
         let given = given.or(Overrides::read(&defaults.data)?);
-        if let Some(url) = &given.public_url
-            && !(["http", "https"].contains(&url.scheme()) && url.path() == "/")
-        {
-            return Err(ServeError::Config(format!(
-                "the public URL must be like https://chat.example.com, with no path: {url}"
-            )));
+        for (sort, url) in [("public", &given.public_url), ("tunnel", &given.tunnel_url)] {
+            if let Some(url) = url
+                && !(["http", "https"].contains(&url.scheme()) && url.path() == "/")
+            {
+                return Err(ServeError::Config(format!(
+                    "the {sort} URL must be like https://chat.example.com, with no path: {url}"
+                )));
+            }
         }
         Ok(Self {
             port: given.port.unwrap_or(defaults.port),
             host: given.host.unwrap_or(defaults.host),
             public_url: given.public_url,
+            tunnel_url: given.tunnel_url,
             limits: given.limits.unwrap_or(defaults.limits),
             owner_token: secret_variable("ANTIPHON_OWNER_TOKEN"),
             secret_key: secret_variable("ANTIPHON_SECRET_KEY")

@@ -26,6 +26,7 @@ mod assistant;
 mod config;
 mod playground;
 mod serve;
+mod token_client;
 
 pub use antiphon_agent as agent;
 pub use antiphon_protocol as protocol;
@@ -40,6 +41,7 @@ pub use crate::serve::{Antiphon, Listening, ServeError};
 pub mod prelude {
     pub use antiphon_agent::Chat;
     pub use antiphon_protocol::people::Role;
+    pub use antiphon_protocol::secrets::{OAuth, SecretRef, SecretRequest, WantedSecret};
     pub use antiphon_protocol::time::{Date, DateTime, Time};
     pub use antiphon_protocol::widgets::{Choice, Field, FieldType, Followups, Form, Segment, Task, escape_markdown};
     pub use antiphon_runtime::{Address, Agent, Command, Ctx, Outcome, Question, Reply, Timer, Wake};

@@ -89,10 +89,14 @@ impl Antiphon {
             Some(key) => builder.secret_key(key),
             None => builder.secret_key_file(config.data.join("secret.key")),
         };
-        let runtime = builder.start(store).await?;
+        let runtime = builder.token_client(crate::token_client::Http).start(store).await?;
         let base = config.public_url.as_ref().map_or_else(|| format!("http://{address}/"), ToString::to_string);
         let sign_in_link = format!("{base}#token={}", runtime.owner_link_token().await?);
-        let options = antiphon_server::Options { host: config.host, public_url: config.public_url };
+        let options = antiphon_server::Options {
+            host: config.host,
+            public_url: config.public_url,
+            tunnel_url: config.tunnel_url,
+        };
         let router = antiphon_server::router(runtime.clone(), options);
         Ok(Listening { listener, router, runtime, address, sign_in_link, data: config.data })
     }

@@ -65,6 +65,9 @@ pub struct SendRequest {
     /// The new row's key. Repeating one gives the same result and runs nothing again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// Stores it even if it holds something shaped like a key. A stored secret is refused all the same.
+    #[serde(default, rename = "allowKey", skip_serializing_if = "Option::is_none")]
+    pub allow_key: Option<bool>,
 }
 
 /// Changes a message that has not started.
@@ -80,6 +83,9 @@ pub struct InboxPatch {
     /// The new place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub position: Option<String>,
+    /// Stores it even if it holds something shaped like a key. A stored secret is refused all the same.
+    #[serde(default, rename = "allowKey", skip_serializing_if = "Option::is_none")]
+    pub allow_key: Option<bool>,
 }
 
 /// An inbox row that is now on disk.

@@ -30,6 +30,8 @@ pub struct Limits {
     pub model_steps: usize,
     /// Generations of child entities.
     pub child_depth: usize,
+    /// Secrets of one person, or of the installation.
+    pub secrets: usize,
 }
 
 impl Default for Limits {
@@ -48,6 +50,7 @@ impl Default for Limits {
             ui_elements: 500,
             model_steps: 50,
             child_depth: 8,
+            secrets: 1000,
         }
     }
 }

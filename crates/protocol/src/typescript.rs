@@ -8,7 +8,7 @@ use ts_rs::{Config, TS, TypeVisitor};
 
 use crate::composer::{self, patterns};
 use crate::limits::Limits;
-use crate::{answer, api, people, rows};
+use crate::{answer, api, people, rows, secrets};
 
 /// The text of `web/src/generated/protocol.ts`.
 pub fn module() -> String {
@@ -71,9 +71,16 @@ fn visit_roots(types: &mut Declarations) {
     types.visit::<people::PeopleList>();
     types.visit::<people::RoleChange>();
     types.visit::<rows::Row>();
+    types.visit::<secrets::AuditTrail>();
+    types.visit::<secrets::EntryPage>();
+    types.visit::<secrets::NewSecret>();
+    types.visit::<secrets::SecretLink>();
+    types.visit::<secrets::SecretList>();
+    types.visit::<secrets::SignInReturn>();
+    types.visit::<secrets::SignInStart>();
 }
 
-fn constants() -> [(&'static str, &'static str, Value); 5] {
+fn constants() -> [(&'static str, &'static str, Value); 6] {
     [
         ("COMMAND_NAME_PATTERN", "A whole command name, without its slash.", json!(patterns::COMMAND_NAME)),
         (
@@ -87,6 +94,7 @@ fn constants() -> [(&'static str, &'static str, Value); 5] {
             json!(patterns::COMMAND_TRIGGER),
         ),
         ("CODE_PATTERN", "A fenced block or inline code; use the flag `g` alone.", json!(patterns::CODE)),
+        ("KEY_PATTERN", "Something shaped like a well-known key.", json!(secrets::KEY_PATTERN)),
         ("DEFAULT_LIMITS", "The limits of an installation that has raised none.", json!(Limits::default())),
     ]
 }

@@ -40,6 +40,8 @@ pub(crate) const OBSERVED: Collection = Collection(70);
 pub(crate) const COMMAND_STAMP: Collection = Collection(71);
 /// One row: the commands that handlers have registered.
 pub(crate) const COMMAND_LAYERS: Collection = Collection(80);
+/// The keys of the questions that are sensitive requests.
+pub(crate) const SECRET_REQUESTS: Collection = Collection(96);
 
 /// The key in a collection that has one row.
 pub(crate) const ONLY: &str = "current";

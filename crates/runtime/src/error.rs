@@ -89,6 +89,10 @@ impl Error {
         &self.details
     }
 
+    pub(crate) fn with_details(self, details: Vec<Problem>) -> Self {
+        Self { details, ..self }
+    }
+
     pub(crate) fn raced(&self) -> bool {
         self.code == RACED
     }

@@ -45,13 +45,15 @@ impl Runtime {
         request: SendRequest,
         via: Option<String>,
     ) -> Result<Accepted, Error> {
-        let SendRequest { kind, payload, from, mode, position, key } = request;
+        let SendRequest { kind, payload, from, mode, position, key, allow_key } = request;
         if from.is_some_and(|from| from != who.id) {
             return Err(Error::forbidden(format!("`from` may only be the caller, which is {:?}.", who.id)));
         }
         check_length("/key", key.as_deref())?;
         let mut payload = self.usable_agent(who, &entity.kind)?.accept(&kind, payload, self.limits())?;
         check_nesting(&payload)?;
+        // No person is there to overrule the refusal of a handler's message.
+        self.screen_message(who, entity, (&kind, &payload), allow_key == Some(true) || via.is_some()).await?;
         let attaching = self.plan_attachments(who, entity, &kind, &mut payload).await?;
         let mut row = InboxRow { via, mode: mode.unwrap_or_default(), ..self.inbox_row(&kind, payload, &who.id) };
         self.place(entity.id, &mut row, position).await?;
@@ -92,6 +94,9 @@ impl Runtime {
             // Checking even an unchanged payload keeps answers and other system messages out of reach.
             row.payload = agent.accept(&row.kind, patch.payload.clone().unwrap_or(row.payload), self.limits())?;
             check_nesting(&row.payload)?;
+            if patch.payload.is_some() {
+                self.screen_message(who, entity, (&row.kind, &row.payload), patch.allow_key == Some(true)).await?;
+            }
             let attaching = self.plan_attachments(who, entity, &row.kind, &mut row.payload).await?;
             row.mode = patch.mode.unwrap_or(row.mode);
             self.place(entity.id, &mut row, patch.position.clone()).await?;

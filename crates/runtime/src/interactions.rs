@@ -1,9 +1,10 @@
 //! Stored questions. Every way of closing one checks the row's version, so exactly one of them wins.
 
-use antiphon_protocol::answer::{self, Answer, AnswerContext, Submission};
+use antiphon_protocol::answer::{self, Answer, AnswerContext, Checked, Submission};
 use antiphon_protocol::api::{Accepted, Located, QuestionList};
 use antiphon_protocol::people::{Principal, Role};
 use antiphon_protocol::rows::{Audience, InteractionRow, InteractionStatus};
+use antiphon_protocol::secrets::AuditAction;
 use antiphon_protocol::widgets::Segment;
 use antiphon_store::{Check, Commit, EntityId, Put, Queue, Row, Write};
 use serde_json::{Value, json};
@@ -64,45 +65,59 @@ impl Runtime {
         key: &str,
         submission: Submission,
     ) -> Result<Accepted, Error> {
-        retry_races!(self.try_answer(who, address, key, submission.clone()).await)
+        retry_races!({
+            let question = self.open_question(who, address, key).await?;
+            let copied = question.copied();
+            let (accepted, commit) = self.plan_answer(who, question, submission.clone()).await?;
+            self.commit_closing(commit, copied).await.map(|()| accepted)
+        })
     }
 
-    async fn try_answer(
+    /// The commit that answers a question, and stores its secrets and uploads.
+    pub(crate) async fn plan_answer(
         &self,
         who: &Principal,
-        address: &Address,
-        key: &str,
+        question: OpenQuestion,
         submission: Submission,
-    ) -> Result<Accepted, Error> {
-        let mut question = self.open_question(who, address, key).await?;
-        let uploads = answer::upload_ids(&question.row.block, &submission);
+    ) -> Result<(Accepted, Commit), Error> {
+        let (block, allow_key) = (&question.row.block, submission.allow_key == Some(true));
+        let uploads = answer::upload_ids(block, &submission);
         let attaching = self.plan_attaching(who, question.entity, &uploads).await?;
         let context = AnswerContext { now: self.now_for(who), files: attaching.files.clone() };
-        let checked = answer::check(&question.row.block, submission, &context)
+        let mut checked = answer::check(block, submission, &context)
             .map_err(|problems| Error::invalid("invalid_answer", problems))?;
-        if let Some((field, _)) = checked.secrets.first() {
-            return Err(Error::invalid_at(format!("/values/{field}"), "This server cannot store secrets."));
-        }
+        self.screen_answer(who, block, &checked, allow_key).await?;
+        let secrets = self.plan_entered_secrets(who, &question, &mut checked).await?;
+        let (accepted, mut commit) = self.plan_checked_answer(who, question, checked)?;
+        commit.writes.extend(secrets);
+        Ok((accepted, attaching.joined_to(commit)))
+    }
+
+    pub(crate) fn plan_checked_answer(
+        &self,
+        who: &Principal,
+        mut question: OpenQuestion,
+        checked: Checked,
+    ) -> Result<(Accepted, Commit), Error> {
         let (id, scope) = match &question.row.block {
             Segment::Choice(choice) => (choice.id.clone(), choice.scope.clone()),
             Segment::Form(form) => (form.id.clone(), None),
+            Segment::Secret(request) => (request.id.clone(), None),
             _ => (None, None),
         };
         let answer = Answer {
-            interaction: key.to_owned(),
+            interaction: question.key.clone(),
             id,
             scope,
             value: checked.value,
             values: checked.values,
             by: who.into(),
-            time_zone: context.now.time_zone().iana_name().unwrap_or("UTC").to_owned(),
+            time_zone: self.now_for(who).time_zone().iana_name().unwrap_or("UTC").to_owned(),
             receipt: checked.receipt,
         };
         let payload = serde_json::to_value(&answer)?;
         question.row.answer = Some(answer);
-        let copied = question.copied();
-        let (accepted, commit) = self.plan_closing(question, InteractionStatus::Answered, &who.id, payload)?;
-        self.commit_closing(attaching.joined_to(commit), copied).await.map(|()| accepted)
+        self.plan_closing(question, InteractionStatus::Answered, &who.id, payload)
     }
 
     /// Dismisses a question without answering it. The handler is told.
@@ -111,7 +126,14 @@ impl Runtime {
             let question = self.open_question(who, address, key).await?;
             let payload = json!({ "interaction": key });
             let copied = question.copied();
-            let (accepted, commit) = self.plan_closing(question, InteractionStatus::Cancelled, &who.id, payload)?;
+            let audit = self.audit_request(
+                &question.row,
+                AuditAction::Cancelled,
+                Some(who.into()),
+                Some(&address.to_string()),
+            )?;
+            let (accepted, mut commit) = self.plan_closing(question, InteractionStatus::Cancelled, &who.id, payload)?;
+            commit.writes.extend(audit);
             self.commit_closing(commit, copied).await.map(|()| accepted)
         })
     }
@@ -141,7 +163,10 @@ impl Runtime {
         let question = OpenQuestion::read(entity, stored)?;
         let (asker, payload) = (question.row.asked_by.id.clone(), json!({ "interaction": question.key }));
         let copied = question.copied();
-        self.commit_closing(self.plan_closing(question, InteractionStatus::Expired, &asker, payload)?.1, copied).await
+        let audit = self.audit_request(&question.row, AuditAction::Expired, None, None)?;
+        let (_, mut commit) = self.plan_closing(question, InteractionStatus::Expired, &asker, payload)?;
+        commit.writes.extend(audit);
+        self.commit_closing(commit, copied).await
     }
 
     /// The question, if the caller may answer it now. They need not be able to read its conversation.

@@ -53,7 +53,10 @@ pub use crate::plugins::{
 };
 pub use crate::runtime::{Builder, Runtime};
 pub use crate::schedules::Timer;
-pub use crate::secrets::{ExposeSecret, Holder, Secret, SecretKey, SecretString};
+pub use crate::secrets::{
+    Delivery, Dispatch, ENTRY_PATH, ExposeSecret, Holder, RequestState, RequestedSecret, SIGN_IN_RETURN_PATH, Secret,
+    SecretKey, SecretString, TokenCall, TokenClient,
+};
 pub use crate::tools::{Called, Decision, Tool, ToolSpec, TypedTool, Verdict};
 pub use crate::uploads::File;
 pub use crate::views::{Page, Timeline};

@@ -211,6 +211,7 @@ impl Runtime {
         let inner = &self.0;
         if let Notice::Record(space, key) = &notice {
             self.plugins_hear(space, key);
+            self.hear_of_secret(space, key);
         }
         match notice {
             Notice::Appended { entity, after, changes } => inner.hub.appended(entity, after, changes),

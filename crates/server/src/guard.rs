@@ -42,7 +42,7 @@ fn check(options: &Options, headers: &HeaderMap) -> ApiResult<()> {
     let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
     let origin = origin.to_str().unwrap_or_default();
     let same = origin.split_once("://").is_some_and(|(_, authority)| authority.eq_ignore_ascii_case(host));
-    if same || options.public_url.as_ref().is_some_and(|url| url.origin().ascii_serialization() == origin) {
+    if same || options.outside_urls().any(|url| url.origin().ascii_serialization() == origin) {
         return Ok(());
     }
     let message = format!("Pages from the origin {origin:.100?} may not call this server.");
@@ -51,8 +51,7 @@ fn check(options: &Options, headers: &HeaderMap) -> ApiResult<()> {
 
 /// Ports are not compared, so that port forwards work. An IP address is safe, because nobody can rebind one.
 fn is_ours(options: &Options, name: &str) -> bool {
-    let names =
-        ["localhost", &options.host].into_iter().chain(options.public_url.as_ref().and_then(url::Url::host_str));
+    let names = ["localhost", &options.host].into_iter().chain(options.outside_urls().filter_map(url::Url::host_str));
     name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
         || !name.is_empty() && names.into_iter().any(|ours| ours.eq_ignore_ascii_case(name))
 }

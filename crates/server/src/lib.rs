@@ -25,6 +25,14 @@ pub struct Options {
     pub host: String,
     /// Where people reach it from outside, such as through a reverse proxy.
     pub public_url: Option<Url>,
+    /// Where a tunnel leads to it.
+    pub tunnel_url: Option<Url>,
+}
+
+impl Options {
+    fn outside_urls(&self) -> impl Iterator<Item = &Url> {
+        self.public_url.iter().chain(&self.tunnel_url)
+    }
 }
 
 /// The whole server.

@@ -5,6 +5,7 @@ import type { Outgoing } from "../client/outbox";
 import type { Answer, ComposerInput, InboxRow, InteractionRow } from "../generated/protocol";
 import { Button } from "../ui/Button";
 import { CopyButton } from "../ui/CopyButton";
+import { deferred } from "../ui/deferred";
 import { useLasting } from "../ui/hooks";
 import { memo } from "../ui/memo";
 import { useWidgetHost } from "../widgets/context";
@@ -14,6 +15,8 @@ import "./Bubble.css";
 
 /** A longer message is folded until it is asked for. */
 const FOLD_LENGTH = 2000;
+
+const HeldBack = deferred(async () => (await import("../widgets/secret/HeldBack")).HeldBack);
 
 interface BubbleProps {
   row: InboxRow;
@@ -52,6 +55,7 @@ export function OutgoingBubble({ item }: { item: Outgoing }): JSX.Element {
     prefill(item.payload.source);
     discard();
   };
+  if (item.holds) return <HeldBack item={item} />;
   return (
     <div class="person">
       {hasWords(item.payload) && (

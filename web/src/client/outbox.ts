@@ -4,6 +4,7 @@
 import type { ComposerInput, Mode } from "../generated/protocol";
 import { type Address, type Api, hasStatus, isTransient, messageOf } from "./api";
 import { randomId } from "./id";
+import { type SecretRefusal, secretRefusalOf } from "./secrets";
 import { browserStorage } from "./storage";
 import { Emitter, Store } from "./store";
 import { backoff, sleep } from "./tasks";
@@ -18,6 +19,10 @@ export interface Outgoing {
   createdAt: number;
   /** Why the server refused it. It then stays until it is discarded. */
   error?: string;
+  /** Set if that was for holding a secret. It is then kept in memory alone. */
+  holds?: SecretRefusal;
+  /** Whether the person wants it sent although it looks like a key. */
+  allowKey?: boolean;
 }
 
 export class Outbox {
@@ -46,6 +51,15 @@ export class Outbox {
     this.enqueue(item);
   }
 
+  /** Overrules the refusal of a message that looks like a key. */
+  sendAnyway(key: string): void {
+    const refused = this.items.value.find((item) => item.key === key);
+    if (!refused) return;
+    const again = { ...refused, error: undefined, holds: undefined, allowKey: true };
+    this.items.set(this.items.value.map((item) => (item === refused ? again : item)));
+    this.enqueue(again);
+  }
+
   discard(key: string): void {
     browserStorage.remove(this.prefix + key);
     this.items.set(this.items.value.filter((item) => item.key !== key));
@@ -67,23 +81,24 @@ export class Outbox {
         this.delivered.emit(item);
         return this.discard(item.key);
       } catch (error) {
-        if (!isTransient(error)) return this.refuse({ ...item, error: messageOf(error) });
+        if (!isTransient(error)) return this.refuse({ ...item, error: messageOf(error), holds: secretRefusalOf(error) });
         await sleep(backoff(failures));
       }
     }
   }
 
-  private async post({ key, address, payload, mode, creates }: Outgoing): Promise<void> {
+  private async post({ key, address, payload, mode, creates, allowKey }: Outgoing): Promise<void> {
     if (creates) {
       await this.api.create(address).catch((error: unknown) => {
         if (!hasStatus(error, 409)) throw error;
       });
     }
-    await this.api.send(address, { type: "composer_input", payload, mode, key });
+    await this.api.send(address, { type: "composer_input", payload, mode, key, allowKey });
   }
 
   private refuse(refused: Outgoing): void {
-    browserStorage.set(this.prefix + refused.key, refused);
+    if (refused.holds) browserStorage.remove(this.prefix + refused.key);
+    else browserStorage.set(this.prefix + refused.key, refused);
     this.items.set(this.items.value.map((item) => (item.key === refused.key ? refused : item)));
   }
 }

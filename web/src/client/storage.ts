@@ -1,3 +1,5 @@
+import { holdsKey } from "./secrets";
+
 const PREFIX = "antiphon:";
 
 /** JSON values in the browser's storage. A browser may refuse it or be full, which only costs the convenience. */
@@ -8,7 +10,9 @@ class JsonStorage {
     return this.attempt((storage) => JSON.parse(storage.getItem(PREFIX + key) ?? "null") ?? undefined);
   }
 
+  /** A value that holds a pasted key is not kept. */
   set(key: string, value: unknown): void {
+    if (holdsKey(value)) return this.remove(key);
     this.attempt((storage) => storage.setItem(PREFIX + key, JSON.stringify(value)));
   }
 

@@ -1,6 +1,7 @@
 // Unsent text outlives its editor. A draft is in `localStorage`. A message on its way to the server is in the
 // tab's `sessionStorage` until it is acknowledged, so that a reload gives it back and other tabs never see it.
 
+import { holdsKey } from "../client/secrets.ts";
 import type { ComposerInput } from "../generated/protocol.ts";
 
 type Area = "localStorage" | "sessionStorage";
@@ -25,7 +26,8 @@ function write(area: Area, key: string, payloads: ComposerInput[]): void {
   try {
     // Removed first, so that a draft too large to store does not leave an older one behind.
     window[area].removeItem(PREFIX + key);
-    if (payloads.length > 0) window[area].setItem(PREFIX + key, JSON.stringify(payloads));
+    const kept = payloads.filter(({ source }) => !holdsKey(source));
+    if (kept.length > 0) window[area].setItem(PREFIX + key, JSON.stringify(kept));
   } catch {
     // Storage is full, or blocked as it can be in an iframe. The text is still in the editor.
   }

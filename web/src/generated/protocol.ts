@@ -13,6 +13,9 @@ export const COMMAND_TRIGGER_PATTERN = "(?<=^|\\s)/([A-Za-z0-9_-]*)$" as const;
 /** A fenced block or inline code; use the flag `g` alone. */
 export const CODE_PATTERN = "(?<=^|\\n)[ \\t]*(`{3,})[^`\\n]*(?=\\n|$)(?:[\\s\\S]*?\\n[ \\t]*\\1`*[ \\t\\r]*(?=\\n|$)|[\\s\\S]*)|(?<=^|\\n)[ \\t]*(~{3,})(?!~)[^~\\n]*(?=\\n|$)(?:[\\s\\S]*?\\n[ \\t]*\\2~*[ \\t\\r]*(?=\\n|$)|[\\s\\S]*)|(?<!`)(`+)(?!`)(?:(?!\\n[ \\t\\r]*\\n)[\\s\\S])*?(?<!`)\\3(?!`)" as const;
 
+/** Something shaped like a well-known key. */
+export const KEY_PATTERN = "\\b(?:sk-(?:[A-Za-z0-9]{1,15}[-_]{1,4}){0,12}[A-Za-z0-9]{16}[\\w-]*|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\\w{40,}|glpat-[\\w.-]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}\\b|AIza[\\w-]{35}|GOCSPX-[\\w-]{24,}|ya29\\.[\\w.-]{40,}|(?:xox[abeprs]|xapp)-[0-9][A-Za-z0-9-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{20,}|whsec_[A-Za-z0-9+/]{24,}|SG\\.[\\w-]{22}\\.[\\w-]{43}|(?:hf_|npm_|gsk_|xai-|pplx-)[A-Za-z0-9]{30,}|pypi-AgE[\\w-]{50,}|(?:bot)?[0-9]{8,12}:AA[\\w-]{32,}|[MNO][\\w-]{23,27}\\.[\\w-]{6}\\.[\\w-]{27,})|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\\s|\\\\n){1,8}[A-Za-z0-9+/]{40}[^-]*(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?" as const;
+
 /** The limits of an installation that has raised none. */
 export const DEFAULT_LIMITS = {
   "body_bytes": 4194304,
@@ -26,7 +29,8 @@ export const DEFAULT_LIMITS = {
   "commands": 10000,
   "ui_elements": 500,
   "model_steps": 50,
-  "child_depth": 8
+  "child_depth": 8,
+  "secrets": 1000
 } as const;
 
 /**
@@ -212,6 +216,49 @@ role?: Role,
  * The id of a principal who may not answer.
  */
 except?: string, };
+
+/**
+ * What can happen to a secret.
+ */
+export type AuditAction = "requested" | "link_issued" | "cancelled" | "expired" | "stored" | "named" | "read" | "refreshed" | "granted" | "grant_revoked" | "revoked";
+
+/**
+ * One thing that was done with a secret.
+ */
+export type AuditEntry = {
+/**
+ * When.
+ */
+at: number,
+/**
+ * What.
+ */
+action: AuditAction,
+/**
+ * Whose secret.
+ */
+holder: Holder,
+/**
+ * Its name.
+ */
+name: string,
+/**
+ * Who did it, or on whose behalf it was done. Absent when time did.
+ */
+by?: Person,
+/**
+ * The address of the entity that asked for it, read it or was granted it.
+ */
+entity?: string, };
+
+/**
+ * What was done with the secrets that someone manages.
+ */
+export type AuditTrail = {
+/**
+ * The newest first.
+ */
+entries: Array<AuditEntry>, };
 
 /**
  * One end of a field's range.
@@ -442,6 +489,35 @@ export type EntityTypeList = {
 entityTypes: Array<EntityTypeInfo>, };
 
 /**
+ * What the entry page shows.
+ */
+export type EntryPage = {
+/**
+ * The agent that is asking.
+ */
+agent: string,
+/**
+ * The name of the person on whose behalf it asks.
+ */
+askedBy: string,
+/**
+ * The name of the person whose secret it will be.
+ */
+person: string,
+/**
+ * Whether this browser is signed in as that person.
+ */
+signedIn: boolean,
+/**
+ * What is asked for, and why.
+ */
+request: SecretRequest,
+/**
+ * When the link stops working.
+ */
+expiresAt: number, };
+
+/**
  * The body of every refusal.
  */
 export type ErrorBody = {
@@ -645,6 +721,11 @@ submitLabel: string,
 fields: Array<Field>, };
 
 /**
+ * Whose a secret is.
+ */
+export type Holder = "installation" | { "person": string };
+
+/**
  * Changes a message that has not started.
  */
 export type InboxPatch = {
@@ -659,7 +740,11 @@ mode?: Mode,
 /**
  * The new place.
  */
-position?: string, };
+position?: string,
+/**
+ * Stores it even if it holds something shaped like a key. A stored secret is refused all the same.
+ */
+allowKey?: boolean, };
 
 /**
  * A message sent to an entity.
@@ -853,6 +938,11 @@ expiresAt: number, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
 /**
+ * What the entry page needs before it shows or takes anything.
+ */
+export type LinkPolicy = "token" | "sign_in";
+
+/**
  * One frame of `GET /api/live`, which follows all of the caller's entities on one connection.
  */
 export type LiveFrame = { "kind": "sync" } | { "kind": "events",
@@ -981,6 +1071,27 @@ export type MessageStatus = "streaming" | "completed" | "interrupted" | "failed"
 export type Mode = "immediate" | "queued" | "paused" | "steer";
 
 /**
+ * A secret that a person stores for themselves, outside any conversation.
+ */
+export type NewSecret = {
+/**
+ * What to call it.
+ */
+name: string,
+/**
+ * The value. It is not typed as a string, because the error for another type would quote it.
+ */
+value: string,
+/**
+ * The only origin that it may be sent to.
+ */
+origin?: string,
+/**
+ * Whether it may replace a secret of the same name.
+ */
+replace?: boolean, };
+
+/**
  * What is shown in place of a widget that would not work here.
  */
 export type Note = {
@@ -988,6 +1099,43 @@ export type Note = {
  * Plain text that says what was left out, and why.
  */
 text: string, };
+
+/**
+ * An OAuth 2 client that uses the authorization code flow with PKCE. Nothing here is secret.
+ */
+export type OAuth = {
+/**
+ * The access token: its name, the provider's label and the origin of the API.
+ */
+token: WantedSecret,
+/**
+ * The provider's authorization endpoint.
+ */
+authorizeUrl: string,
+/**
+ * Its token endpoint.
+ */
+tokenUrl: string,
+/**
+ * The client's id.
+ */
+clientId: string,
+/**
+ * The name of the installation's secret that holds the client's secret. A public client has none.
+ */
+clientSecret?: string,
+/**
+ * The scopes to ask for.
+ */
+scopes: Array<string>,
+/**
+ * More parameters for the authorization URL, such as `prompt`. A `resource` also goes to the token endpoint.
+ */
+parameters: { [key in string]: string },
+/**
+ * The `iss` that the provider must send back, if it sends one (RFC 9207).
+ */
+issuer?: string, };
 
 /**
  * The kind of change to a row.
@@ -1423,9 +1571,110 @@ principal: string,
 payload: JsonValue, };
 
 /**
+ * Leave for a child entity to read one secret.
+ */
+export type SecretGrant = {
+/**
+ * The child's address.
+ */
+entity: string,
+/**
+ * When the leave ends.
+ */
+expiresAt: number, };
+
+/**
+ * A stored secret, without its value.
+ */
+export type SecretInfo = {
+/**
+ * Whose it is.
+ */
+holder: Holder,
+/**
+ * Its name.
+ */
+name: string,
+/**
+ * The only origin that it may be sent to.
+ */
+origin?: string,
+/**
+ * Whether it came from an OAuth sign-in.
+ */
+oauth: boolean,
+/**
+ * When it was entered.
+ */
+updatedAt: number,
+/**
+ * The child entities that can read it now.
+ */
+grants: Array<SecretGrant>, };
+
+/**
+ * A link to the entry page.
+ */
+export type SecretLink = {
+/**
+ * Its fragment is the single-use token.
+ */
+url: string,
+/**
+ * When it stops working.
+ */
+expiresAt: number, };
+
+/**
+ * The secrets that someone manages, by holder and name.
+ */
+export type SecretList = {
+/**
+ * The secrets.
+ */
+secrets: Array<SecretInfo>, };
+
+/**
+ * A question whose answer goes to the vault: one or more secrets, or an OAuth sign-in. It has no marker.
+ */
+export type SecretRequest = {
+/**
+ * The server's id for the stored interaction.
+ */
+key?: string,
+/**
+ * The author's name for this request. It need not be unique.
+ */
+id?: string,
+/**
+ * Why it is asked, as plain text.
+ */
+reason: string,
+/**
+ * The secrets to enter. Empty for a sign-in.
+ */
+secrets: Array<WantedSecret>,
+/**
+ * The sign-in.
+ */
+oauth?: OAuth,
+/**
+ * Whether it is stored for the installation, and not for the person who answers.
+ */
+installation?: boolean,
+/**
+ * What the entry page needs.
+ */
+link: LinkPolicy,
+/**
+ * Whether anyone in a room may complete the sign-in.
+ */
+anyone?: boolean, };
+
+/**
  * One part of a reply.
  */
-export type Segment = { "kind": "text" } & Text | { "kind": "code" } & Code | { "kind": "choice" } & Choice | { "kind": "followups" } & Followups | { "kind": "form" } & Form | { "kind": "task" } & Task | { "kind": "permission" } & PermissionCard | { "kind": "config" } & Config | { "kind": "note" } & Note | { "kind": "ui" } & Ui | { "kind": "plugin" } & PluginWidget;
+export type Segment = { "kind": "text" } & Text | { "kind": "code" } & Code | { "kind": "choice" } & Choice | { "kind": "followups" } & Followups | { "kind": "form" } & Form | { "kind": "task" } & Task | { "kind": "permission" } & PermissionCard | { "kind": "secret" } & SecretRequest | { "kind": "config" } & Config | { "kind": "note" } & Note | { "kind": "ui" } & Ui | { "kind": "plugin" } & PluginWidget;
 
 /**
  * Puts a message in an entity's inbox.
@@ -1454,7 +1703,11 @@ position?: string,
 /**
  * The new row's key. Repeating one gives the same result and runs nothing again.
  */
-key?: string, };
+key?: string,
+/**
+ * Stores it even if it holds something shaped like a key. A stored secret is refused all the same.
+ */
+allowKey?: boolean, };
 
 /**
  * Signs a browser in.
@@ -1468,6 +1721,36 @@ token: string,
  * What the new person is called. An invite is not spent without it.
  */
 name?: string, };
+
+/**
+ * What an OAuth provider sent the browser back with.
+ */
+export type SignInReturn = {
+/**
+ * The token of the link that began the sign-in. Only the browser that began it has this.
+ */
+token: string,
+/**
+ * The `state` parameter.
+ */
+state: string,
+/**
+ * The `code` parameter.
+ */
+code: string,
+/**
+ * The `iss` parameter.
+ */
+iss?: string, };
+
+/**
+ * Where a browser goes to sign in with an OAuth provider.
+ */
+export type SignInStart = {
+/**
+ * The provider's authorization URL, with its parameters.
+ */
+url: string, };
 
 /**
  * A command that an entity takes.
@@ -1579,7 +1862,11 @@ value?: JsonValue,
 /**
  * For a form: each field's value by name. An upload is given by its id.
  */
-values?: { [key in string]: JsonValue }, };
+values?: { [key in string]: JsonValue },
+/**
+ * Stores it even if it holds something shaped like a key. A stored secret is refused all the same.
+ */
+allowKey?: boolean, };
 
 /**
  * A card that follows a child entity.
@@ -1805,3 +2092,24 @@ state?: { [key in string]: JsonValue }, };
  * Where a parameter's value comes from.
  */
 export type ValueSource = "saved" | "environment" | "default";
+
+/**
+ * One secret of a request.
+ */
+export type WantedSecret = {
+/**
+ * The name that it is stored under.
+ */
+name: string,
+/**
+ * What the person sees. Without it they see the name.
+ */
+label?: string,
+/**
+ * Plain text under the field, such as where to get the key.
+ */
+help?: string,
+/**
+ * The only origin that it may be sent to.
+ */
+origin?: string, };

@@ -5,22 +5,22 @@ import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import "./ChoiceWidget.css";
-import { useWidgetHost } from "./context";
 import { useDraft, useQuestion } from "./question";
 import type { WidgetProps } from "./registry";
+import { useOverrulableSubmit } from "./secret/overrule";
 
 /** Options with longer labels than this read better as a list. */
 const ROW_LABEL_LENGTH = 32;
 
 export function ChoiceWidget(props: WidgetProps<"choice">): JSX.Element {
   const { options, allowCustom } = props.segment;
-  const host = useWidgetHost();
+  const answering = useOverrulableSubmit();
   const question = useQuestion(props);
   const [custom, setCustom] = useDraft(props.draftKey, question, "");
   const action = useAction();
   const { key } = question;
   const answer = (value: string): void => {
-    if (key) void action.run(() => host.submit(key, { value }));
+    if (key) void action.run(() => answering.submit(key, { value }));
   };
 
   const picked = props.interaction?.answer?.value;
@@ -71,7 +71,11 @@ export function ChoiceWidget(props: WidgetProps<"choice">): JSX.Element {
         </form>
       )}
       {question.remark && <p class="choice-remark">{question.remark}</p>}
-      {action.error && question.editable && <Notice tone="danger">{action.error}</Notice>}
+      {action.error && question.editable && (
+        <Notice tone="danger" action={answering.offer(() => answer(custom.trim()))}>
+          {action.error}
+        </Notice>
+      )}
     </div>
   );
 }

@@ -27,4 +27,8 @@ registerWidget(
   deferred(async () => (await import("./task/TaskWidget")).TaskWidget),
 );
 registerWidget("form", FormWidget);
+registerWidget(
+  "secret",
+  deferred(async () => (await import("./secret/SecretWidget")).SecretWidget),
+);
 registerWidget("ui", UiWidget);

@@ -4,6 +4,7 @@ mod checkins;
 mod guide;
 mod permissions;
 mod reminders;
+mod secrets;
 mod settings;
 mod time_zone;
 
@@ -22,6 +23,8 @@ pub fn assistant() -> Agent {
         .command("checkins", checkins::list)
         .command("permissions", permissions::list)
         .command("timezone", time_zone::command)
+        .command("secret", secrets::add)
+        .command("secrets", secrets::list)
         .command("quickstart", guide::quickstart)
         .command("help", guide::help)
         .with_command(settings::settings_command())
@@ -45,6 +48,7 @@ async fn wake(ctx: Ctx) -> Outcome {
             Ok(Asked::CheckIn) => checkins::answered(&ctx),
             Ok(Asked::WhichToStop) => checkins::stop_picked(&ctx, &answer).await?,
             Ok(Asked::WhichToRevoke) => permissions::revoke(&ctx, &answer).await?,
+            Ok(Asked::WhichSecrets) => secrets::revoke(&ctx, &answer).await?,
             Ok(Asked::TimeZone) => time_zone::answered(&ctx, &answer),
             Err(_) => converse(&ctx).await?,
         }
@@ -63,6 +67,7 @@ enum Asked {
     WhichToCancel,
     CheckIn,
     WhichToStop,
+    WhichSecrets,
     WhichToRevoke,
     TimeZone,
 }

@@ -58,8 +58,11 @@ pub fn check(block: &Segment, submission: Submission, context: &AnswerContext) -
         (Segment::Choice(_), None, _) => refuse("/value", "A choice is answered with `value`."),
         (Segment::Choice(_), Some(_), Some(_)) => refuse("/values", "A choice is answered with `value` alone."),
         (Segment::Permission(card), value, values) => {
-            check(&Segment::Choice(card.choice()), Submission { value, values }, context)
+            check(&Segment::Choice(card.choice()), Submission { value, values, ..Submission::default() }, context)
         }
+        (Segment::Secret(request), ..) if request.oauth.is_some() => refuse("", "This is answered by signing in."),
+        (Segment::Secret(request), None, Some(values)) => check_fields(&request.fields(), values, context),
+        (Segment::Secret(_), ..) => refuse("/values", "A request for secrets is answered with `values` alone."),
         (Segment::Form(form), None, Some(values)) => check_fields(&form.fields, values, context),
         (Segment::Form(_), _, None) => refuse("/values", "A form is answered with `values`."),
         (Segment::Form(_), Some(_), Some(_)) => refuse("/value", "A form is answered with `values` alone."),

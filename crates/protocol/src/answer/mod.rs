@@ -25,6 +25,9 @@ pub struct Submission {
     /// For a form: each field's value by name. An upload is given by its id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values: Option<Map<String, Value>>,
+    /// Stores it even if it holds something shaped like a key. A stored secret is refused all the same.
+    #[serde(default, rename = "allowKey", skip_serializing_if = "Option::is_none")]
+    pub allow_key: Option<bool>,
 }
 
 /// A checked answer. It is the payload of an `interaction_answer` inbox message.

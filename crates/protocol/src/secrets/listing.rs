@@ -27,6 +27,50 @@ impl Holder {
     }
 }
 
+/// The secrets that someone manages, by holder and name.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
+pub struct SecretList {
+    /// The secrets.
+    pub secrets: Vec<SecretInfo>,
+}
+
+/// A stored secret, without its value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+#[serde(rename_all = "camelCase")]
+#[ts(optional_fields)]
+pub struct SecretInfo {
+    /// Whose it is.
+    pub holder: Holder,
+    /// Its name.
+    pub name: String,
+    /// The only origin that it may be sent to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+    /// Whether it came from an OAuth sign-in.
+    pub oauth: bool,
+    /// When it was entered.
+    pub updated_at: Millis,
+    /// The child entities that can read it now.
+    pub grants: Vec<SecretGrant>,
+}
+
+/// Leave for a child entity to read one secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct SecretGrant {
+    /// The child's address.
+    pub entity: String,
+    /// When the leave ends.
+    pub expires_at: Millis,
+}
+
+/// What was done with the secrets that someone manages.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
+pub struct AuditTrail {
+    /// The newest first.
+    pub entries: Vec<AuditEntry>,
+}
+
 /// One thing that was done with a secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, TS)]
 #[serde(rename_all = "camelCase")]
@@ -58,10 +102,12 @@ pub enum AuditAction {
     LinkIssued,
     /// The request was withdrawn or declined.
     Cancelled,
-    /// The request's deadline passed.
+    /// The request's deadline passed, or the OAuth sign-in could no longer be renewed.
     Expired,
     /// A value was stored.
     Stored,
+    /// A value from a form was given this name.
+    Named,
     /// A handler read it.
     Read,
     /// Its OAuth access token was renewed.

@@ -29,6 +29,7 @@ impl Segment {
             Self::Form(form) => form.check(limits),
             Self::Task(task) => task.check(),
             Self::Permission(card) => filled(&card.tool, "/tool"),
+            Self::Secret(request) => request.check(limits),
             Self::Config(config) => config.check(),
             Self::Note(note) => filled(&note.text, "/text"),
             Self::Ui(ui) => {

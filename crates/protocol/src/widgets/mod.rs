@@ -45,6 +45,8 @@ pub enum Segment {
     Task(Task),
     /// Asks whether a tool may run.
     Permission(Permission),
+    /// Asks for secrets or a sign-in, which go to the vault.
+    Secret(crate::secrets::SecretRequest),
     /// A plugin's settings card.
     Config(Config),
     /// What is shown in place of a widget that would not work here.
@@ -61,6 +63,7 @@ impl Segment {
         match self {
             Self::Choice(Choice { key, .. }) | Self::Form(Form { key, .. }) => key.as_deref(),
             Self::Permission(card) => card.key.as_deref(),
+            Self::Secret(request) => request.key.as_deref(),
             _ => None,
         }
     }
@@ -70,6 +73,7 @@ impl Segment {
         match self {
             Self::Choice(Choice { key, .. }) | Self::Form(Form { key, .. }) => Some(key),
             Self::Permission(card) => Some(&mut card.key),
+            Self::Secret(request) => Some(&mut request.key),
             _ => None,
         }
     }

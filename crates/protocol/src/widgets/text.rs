@@ -16,6 +16,7 @@ impl Segment {
             Self::Task(task) => format!("Task: {}", task.title),
             Self::Config(config) => format!("Settings for {}", config.plugin_id),
             Self::Permission(card) => card.plain_text(),
+            Self::Secret(request) => request.plain_text(),
             Self::Form(form) => form_text(form),
             Self::Choice(choice) => {
                 let options =

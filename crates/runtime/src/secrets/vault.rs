@@ -1,23 +1,24 @@
 //! Stores secrets encrypted, and gives them back.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use antiphon_protocol::Millis;
 use antiphon_protocol::people::Principal;
-use antiphon_protocol::secrets::{AuditAction, Holder};
+use antiphon_protocol::secrets::{AuditAction, Holder, check_name, origin_of};
 use antiphon_store::{PutRecord, RecordFilter, Store, Write};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use url::Url;
 
-use super::audit::AUDIT;
+use super::dispatch::Dispatchers;
 use super::key::{Sealed, SecretKey, unusable};
-use crate::records::{Space, random_hex};
+use super::scan::Scanner;
+use super::tokens::{Renewal, TokenClient};
+use crate::records::{ReadCache, Space, Stored, random_hex};
 use crate::{Builder, Error, ErrorKind, Runtime};
 
-const MAX_NAME_BYTES: usize = 200;
-const MAX_VALUE_BYTES: usize = 64 << 10;
+const MAX_VALUE_BYTES: usize = 16 << 10;
 
 pub(crate) const SECRETS_SPACE: &str = "secrets";
 pub(super) const SECRETS: Space<Kept> = Space::new(SECRETS_SPACE);
@@ -33,6 +34,10 @@ pub(super) struct Kept {
     pub(super) origin: Option<String>,
     pub(super) value: Sealed,
     pub(super) updated_at: Millis,
+    /// The address of the entity that asked for it, which can read it even as a child.
+    pub(super) asked_in: Option<String>,
+    /// Set when the value is an OAuth access token.
+    pub(super) renewal: Option<Renewal>,
 }
 
 /// A secret, decrypted. `Debug` does not show its value.
@@ -65,6 +70,8 @@ impl Secret {
 pub(crate) struct Setup {
     key: Option<SecretKey>,
     key_file: Option<PathBuf>,
+    pub(super) token_client: Option<Arc<dyn TokenClient>>,
+    pub(super) dispatchers: Dispatchers,
 }
 
 impl Builder {
@@ -83,6 +90,9 @@ impl Builder {
 
 pub(crate) struct Vault {
     key: Option<SecretKey>,
+    pub(super) token_client: Option<Arc<dyn TokenClient>>,
+    pub(super) dispatchers: Dispatchers,
+    pub(super) scanners: ReadCache<Holder, Scanner>,
 }
 
 impl Vault {
@@ -104,7 +114,7 @@ impl Vault {
             (None, None) => file.as_deref().map(SecretKey::create).transpose()?,
             (key, _) => key,
         };
-        Ok(Self { key })
+        Ok(Self { key, token_client: setup.token_client, dispatchers: setup.dispatchers, scanners: ReadCache::new() })
     }
 
     pub(super) fn key(&self) -> Result<&SecretKey, Error> {
@@ -117,15 +127,14 @@ impl Vault {
     }
 
     pub(super) fn reveal(&self, kept: &Kept) -> Result<Secret, Error> {
-        let context = sealing_context(&kept.holder, &kept.name, kept.origin.as_deref());
-        Ok(Secret { value: self.unseal(&context, &kept.value)?, origin: kept.origin.clone() })
+        Ok(Secret { value: self.unseal(&kept.sealing_context(), &kept.value)?, origin: kept.origin.clone() })
     }
 }
 
 impl Runtime {
     /// The writes that store a secret, in place of any of that name. `origin` is any URL of the only origin that it
     /// may be sent to.
-    pub fn plan_secret(
+    pub(crate) fn plan_secret(
         &self,
         holder: &Holder,
         name: &str,
@@ -139,27 +148,21 @@ impl Runtime {
     }
 
     /// The writes that erase a secret.
-    pub fn plan_secret_removal(&self, holder: &Holder, name: &str, by: &Principal) -> Result<Vec<Write>, Error> {
+    pub(crate) fn plan_secret_removal(&self, holder: &Holder, name: &str, by: &Principal) -> Result<Vec<Write>, Error> {
         check_manager(holder, by)?;
         let audit = self.plan_audit(AuditAction::Revoked, (holder, name), Some(by.into()), None)?;
         Ok(vec![SECRETS.delete(record_key(holder, name)), audit])
     }
 
-    /// A stored secret. This is for the program that embeds the runtime, so it checks no role.
+    /// A stored secret, renewed first if it is an OAuth token that is about to expire.
+    ///
+    /// This is for the program that embeds the runtime, so it checks no role and leaves no audit entry.
     pub async fn reveal(&self, holder: &Holder, name: &str) -> Result<Option<Secret>, Error> {
-        let stored = SECRETS.get(self.store(), &record_key(holder, name)).await?;
-        stored.map(|stored| self.0.vault.reveal(&stored.value)).transpose()
+        self.current(holder, name).await?.map(|kept| self.0.vault.reveal(&kept)).transpose()
     }
 
-    /// Erases a person's secrets and their audit trail. It checks no role, and can be repeated.
-    pub async fn erase_secrets_of(&self, person: &str) -> Result<(), Error> {
-        let theirs = RecordFilter { tag: Some(holder_tag(&Holder::Person(person.to_owned()))), last: None };
-        let mut writes = Vec::new();
-        for space in [SECRETS.name, AUDIT.name] {
-            let records = self.store().records(space, theirs.clone()).await?;
-            writes.extend(records.into_iter().map(|record| Write::DeleteRecord(space, record.key)));
-        }
-        self.commit_records(Vec::new(), writes).await
+    pub(super) async fn kept(&self, holder: &Holder, name: &str) -> Result<Option<Stored<Kept>>, Error> {
+        SECRETS.get(self.store(), &record_key(holder, name)).await
     }
 
     /// Checks and seals a value.
@@ -174,18 +177,26 @@ impl Runtime {
         // Copying a key often takes a space or a line break along.
         let value = value.expose_secret().trim();
         if !(1..=MAX_VALUE_BYTES).contains(&value.len()) {
-            return Err(Error::invalid_at("", format!("A secret has 1 to {MAX_VALUE_BYTES} bytes.")));
+            return Err(Error::invalid_at("/value", format!("A secret has 1 to {MAX_VALUE_BYTES} bytes.")));
         }
         let origin = origin.map(origin_of).transpose()?;
         let value = self.0.vault.key()?.seal(&sealing_context(holder, name, origin.as_deref()), &value.into());
         let (id, holder, name) = (random_hex::<8>(), holder.clone(), name.to_owned());
-        Ok(Kept { id, holder, name, origin, value, updated_at: self.millis() })
+        Ok(Kept { id, holder, name, origin, value, updated_at: self.millis(), asked_in: None, renewal: None })
     }
 }
 
 impl Kept {
+    pub(super) fn key(&self) -> String {
+        record_key(&self.holder, &self.name)
+    }
+
+    pub(super) fn sealing_context(&self) -> String {
+        sealing_context(&self.holder, &self.name, self.origin.as_deref())
+    }
+
     pub(super) fn put(&self) -> Result<Write, Error> {
-        let record = SECRETS.put(record_key(&self.holder, &self.name), self)?;
+        let record = SECRETS.put(self.key(), self)?;
         Ok(Write::PutRecord(PutRecord { tag: Some(holder_tag(&self.holder)), ..record }))
     }
 }
@@ -198,27 +209,35 @@ pub(super) fn holder_tag(holder: &Holder) -> String {
     }
 }
 
+/// The holder of the record with this key.
+pub(super) fn holder_of_key(key: &str) -> Holder {
+    let person = key.rsplit_once('\n').and_then(|(tag, _)| tag.strip_prefix("person:"));
+    person.map_or(Holder::Installation, |id| Holder::Person(id.to_owned()))
+}
+
+/// The filter for all of a holder's records in a space.
+pub(super) fn all_of(holder: &Holder) -> RecordFilter {
+    RecordFilter { tag: Some(holder_tag(holder)), last: None }
+}
+
+/// The installation, or else this person.
+pub(super) fn holder(installation: bool, person: &str) -> Holder {
+    if installation { Holder::Installation } else { Holder::Person(person.to_owned()) }
+}
+
+/// The holders whose secrets this person manages.
+pub(super) fn holders_of(who: &Principal) -> impl Iterator<Item = Holder> {
+    [false, true].into_iter().map(|installation| holder(installation, &who.id)).filter(|it| it.managed_by(who))
+}
+
 /// A name has no line break, so no two secrets share a key.
 pub(super) fn record_key(holder: &Holder, name: &str) -> String {
     format!("{}\n{name}", holder_tag(holder))
 }
 
 /// A sealed value that is moved to another holder, name or origin no longer opens.
-pub(super) fn sealing_context(holder: &Holder, name: &str, origin: Option<&str>) -> String {
+fn sealing_context(holder: &Holder, name: &str, origin: Option<&str>) -> String {
     json!([holder_tag(holder), name, origin]).to_string()
-}
-
-pub(super) fn origin_of(url: &str) -> Result<String, Error> {
-    let origin = Url::parse(url).ok().map(|url| url.origin()).filter(url::Origin::is_tuple);
-    let unclear = || Error::invalid_at("", "A secret's origin is a URL such as https://api.example.com.");
-    Ok(origin.ok_or_else(unclear)?.ascii_serialization())
-}
-
-pub(super) fn check_name(name: &str) -> Result<(), Error> {
-    if !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.contains(char::is_control) {
-        return Err(Error::invalid_at("", format!("A secret's name is one line of 1 to {MAX_NAME_BYTES} bytes.")));
-    }
-    Ok(())
 }
 
 pub(super) fn check_manager(holder: &Holder, who: &Principal) -> Result<(), Error> {

@@ -69,7 +69,13 @@ impl StoredCall {
     }
 
     async fn run(&self, ctx: &Ctx, tool: &dyn Tool) -> Outcome<Value> {
-        ctx.run_step(&self.tool, &self.identity(), false, |ctx| tool.call(ctx, self.arguments.clone())).await
+        let masked = |ctx: Ctx| async move {
+            match tool.call(ctx.clone(), self.arguments.clone()).await {
+                Ok(output) => ctx.mask_json(output).await,
+                Err(failure) => Err(ctx.mask(&failure.to_string()).await?.into()),
+            }
+        };
+        ctx.run_step(&self.tool, &self.identity(), false, masked).await
     }
 }
 

@@ -81,7 +81,7 @@ async fn drive(mut holder: Holder, stop: &Notify) -> Result<(), Error> {
     let effects = ctx.take_effects();
     let has_outbox = match persist(|| finish(&ctx.run, &work, &ended, &effects)).await {
         Err(refusal) if ended == Ended::Done && !refusal.ends_lease() => {
-            let failed = Ended::Failed(refusal.to_string());
+            let failed = Ended::Failed(holder.runtime.mask_failure(&ctx.run.principal, &refusal.to_string()).await);
             persist(|| finish(&ctx.run, &work, &failed, &[])).await?
         }
         result => result?,
@@ -181,7 +181,7 @@ async fn handle(ctx: &Ctx, stop: &Notify) -> Ended {
             () = stop.notified() => Ended::Stopped,
             result = AssertUnwindSafe(agent.handle(ctx.clone())).catch_unwind() => match result {
                 Ok(Ok(())) => Ended::Done,
-                Ok(Err(failure)) => Ended::Failed(failure.to_string()),
+                Ok(Err(failure)) => Ended::Failed(run.runtime().mask_failure(&run.principal, &failure.to_string()).await),
                 Err(_) => Ended::Failed("The agent hit a bug. The server's log has the details.".to_owned()),
             },
         };

@@ -6,6 +6,7 @@ use antiphon_protocol::api::ProfilePatch;
 use antiphon_protocol::composer;
 use antiphon_protocol::people::{Person, Role};
 use antiphon_protocol::rows::{Audience, InteractionRow, InteractionStatus, ManifestRow, MessageRow, MessageStatus};
+use antiphon_protocol::secrets::AuditAction;
 use antiphon_protocol::widgets::{FollowupKind, Segment};
 use antiphon_store::{Check, Put, Write};
 use serde_json::Value;
@@ -36,6 +37,7 @@ pub(super) enum Effect {
     SuggestTitle(String),
     Commands(crate::commands::Edit),
     Profile(ProfilePatch),
+    Secret(crate::secrets::SecretEffect),
     /// An effect that could not be made, which fails the wake.
     Fault(String),
 }
@@ -121,6 +123,7 @@ impl Run {
                     plan.checks.push(check);
                     plan.writes.push(write);
                 }
+                Effect::Secret(effect) => self.plan_secret_effect(effect, plan).await?,
                 Effect::Fault(message) => return Err(Error::invalid_at("", message)),
             }
         }
@@ -188,6 +191,7 @@ impl Run {
             created_at: self.runtime().millis(),
         };
         plan.put(interaction_put(key, &row)?);
+        plan.writes.extend(self.runtime().plan_request(&self.entity().address(), key, &row)?);
         plan.asked.insert(key.to_owned(), row);
         if !terms.continuation.context.is_null() || terms.continuation.resume.is_some() || terms.continuation.copied {
             check_nesting(&terms.continuation.context)?;
@@ -224,6 +228,13 @@ impl Run {
                 let update = Outgoing::UpdateCopies { question: key.to_owned() };
                 plan.put(update.put(&format!("{key}-copies"), &self.principal.id)?);
             }
+            let (by, entity) = (Some(self.principal.as_ref().into()), self.entity().address());
+            plan.writes.extend(self.runtime().audit_request(
+                &question.row,
+                AuditAction::Cancelled,
+                by,
+                Some(&entity),
+            )?);
             let (check, write) = question.close(InteractionStatus::Cancelled)?;
             plan.checks.push(check);
             plan.writes.push(write);
@@ -268,7 +279,7 @@ impl Run {
         Ok(segment)
     }
 
-    async fn child_address(&self, id: &str, plan: &Plan) -> Result<Option<String>, Error> {
+    pub(super) async fn child_address(&self, id: &str, plan: &Plan) -> Result<Option<String>, Error> {
         if let Some(address) = plan.spawned.get(id) {
             return Ok(Some(address.clone()));
         }

@@ -11,6 +11,7 @@ mod leftovers;
 mod outbox;
 mod reply;
 mod run;
+mod secrets;
 mod steps;
 mod stream;
 

@@ -126,7 +126,8 @@ impl Ctx {
         }
         .await;
         if let Err(failure) = &finished {
-            run.record_step(&key, Some(&row), &Recorded::Failed(failure.to_string()), &[]).await?;
+            let reason = self.runtime().mask_failure(self.principal(), &failure.to_string()).await;
+            run.record_step(&key, Some(&row), &Recorded::Failed(reason), &[]).await?;
         }
         // Read back, so that a first run and a rerun see the same value.
         Ok(serde_json::from_value(finished?)?)

@@ -8,6 +8,7 @@ mod inbox;
 mod me;
 mod people;
 mod plugins;
+mod secrets;
 mod tasks;
 mod uploads;
 
@@ -33,6 +34,7 @@ pub(crate) fn all() -> ApiRouter<App> {
         .merge(grants::routes())
         .merge(tasks::routes())
         .merge(uploads::routes())
+        .merge(secrets::routes())
         .merge(inbox::routes())
         .merge(me::routes())
         .merge(plugins::routes())

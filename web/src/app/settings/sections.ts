@@ -21,6 +21,12 @@ export interface Section {
 /** The sections of the Settings page, in order. */
 export const SECTIONS: Section[] = [
   { id: "general", title: "General", role: "guest", Panel: deferred(async () => (await import("./panels")).General) },
+  {
+    id: "secrets",
+    title: "Secrets",
+    role: "guest",
+    Panel: deferred(async () => (await import("../../secrets/SecretsPanel")).SecretsPanel),
+  },
   { id: "plugins", title: "Plugins", role: "owner", Panel: deferred(async () => (await import("./panels")).Plugins) },
   {
     id: "permissions",

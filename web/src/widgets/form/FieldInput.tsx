@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { Field as FieldSpec, FileRef } from "../../generated/protocol";
 import { type ControlProps, Field } from "../../ui/Field";
+import { SecretInput } from "../../ui/SecretInput";
 import "./FieldInput.css";
 import { UploadInput } from "./UploadInput";
 import { boundFor, type FieldValue, labelOf } from "./values";
@@ -54,7 +55,7 @@ function Control({
     case "text":
       return <input {...typed} type="text" autocomplete="off" />;
     case "secret":
-      return <input {...typed} type="password" autocomplete="new-password" spellcheck={false} />;
+      return <SecretInput {...typed} onChange={onChange} />;
     case "textarea":
       return <textarea {...typed} rows={3} />;
     case "number":

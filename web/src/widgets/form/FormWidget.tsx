@@ -11,6 +11,7 @@ import { useWidgetHost } from "../context";
 import { type Question, useDraft, useQuestion } from "../question";
 import { Receipt } from "../Receipt";
 import type { WidgetProps } from "../registry";
+import { useOverrulableSubmit } from "../secret/overrule";
 import { FieldInput } from "./FieldInput";
 import "./FormWidget.css";
 import { describeSize } from "./UploadInput";
@@ -57,6 +58,7 @@ function OpenForm({ segment: form, question: { key, remark }, draft, setDraft }:
   const host = useWidgetHost();
   const { timeZone } = host.me;
   const action = useAction();
+  const answering = useOverrulableSubmit();
   const body = useRef<HTMLDivElement>(null);
   const uploads = useRef(new Set<Promise<boolean>>());
   // Secrets live only here, and go when the form leaves the page.
@@ -105,7 +107,7 @@ function OpenForm({ segment: form, question: { key, remark }, draft, setDraft }:
     if (unreadable.size > 0) return refuse(unreadable);
     if ((await Promise.all(uploads.current)).includes(false)) return;
     try {
-      await host.submit(answerKey, { values: submittedValues(form.fields, valueOf) });
+      await answering.submit(answerKey, { values: submittedValues(form.fields, valueOf) });
     } catch (error) {
       if (!hasStatus(error, 422) || error.details.length === 0) throw error;
       const { byField, other } = sortProblems(form.fields, error.details);
@@ -119,6 +121,7 @@ function OpenForm({ segment: form, question: { key, remark }, draft, setDraft }:
       <Button type="submit" variant="primary" disabled={!key} busy={action.pending}>
         {form.submitLabel}
       </Button>
+      {answering.offer(() => key && action.run(() => submit(key)))}
       <Button variant="quiet" disabled={!key} onClick={() => key && action.run(() => host.cancel(key))}>
         Cancel
       </Button>
