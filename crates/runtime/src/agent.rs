@@ -64,6 +64,7 @@ pub struct Agent {
     pub(crate) worker: bool,
     pub(crate) commands: Arc<CommandSet>,
     pub(crate) tools: Vec<Arc<dyn crate::Tool>>,
+    pub(crate) tool_sources: Vec<crate::tools::ToolSource>,
     pub(crate) takes_plugins: bool,
     pub(crate) dynamic_handlers: HashMap<String, Handler>,
     declared: Vec<Command>,
@@ -82,6 +83,7 @@ impl Agent {
             worker: false,
             commands: Arc::default(),
             tools: Vec::new(),
+            tool_sources: Vec::new(),
             takes_plugins: false,
             dynamic_handlers: HashMap::new(),
             declared: Vec::new(),
@@ -133,6 +135,12 @@ impl Agent {
     /// Adds a tool, which handlers and models run with [`Ctx::call_tool`].
     pub fn tool(mut self, tool: impl crate::Tool) -> Self {
         self.tools.push(Arc::new(tool));
+        self
+    }
+
+    /// Adds tools that come and go, such as an MCP server's. `source` is asked at each use, so it must be quick.
+    pub fn tools_from(mut self, source: impl Fn() -> Vec<Arc<dyn crate::Tool>> + Send + Sync + 'static) -> Self {
+        self.tool_sources.push(Box::new(source));
         self
     }
 
@@ -194,7 +202,9 @@ impl Agent {
     }
 
     pub(crate) async fn handle(&self, ctx: Ctx) -> Outcome {
-        crate::tools::settle(&ctx).await?;
+        if crate::tools::settle(&ctx).await?.is_break() {
+            return Ok(());
+        }
         if let Wake::Inbox(message) = ctx.wake()
             && let Some(known) = self.messages.get(&message.kind)
         {

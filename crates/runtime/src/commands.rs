@@ -37,6 +37,7 @@ struct Code {
     handler: Handler,
     /// By argument.
     completers: HashMap<String, Completer>,
+    resumer: Option<Handler>,
 }
 
 impl Command {
@@ -53,7 +54,7 @@ impl Command {
         let declaration = schema::arguments(&schema)
             .map(|arguments| SlashCommand { arguments, ..SlashCommand::new(name, description) })
             .map_err(|problem| Problem::new("", format!("the arguments of /{name}: {problem}")));
-        Self { declaration, code: Code { handler: typed_handler(handler), completers: HashMap::new() } }
+        Self { declaration, code: Code { handler: typed_handler(handler), completers: HashMap::new(), resumer: None } }
     }
 
     /// A command whose arguments are known only at run time. The handler gets their checked values by name.
@@ -66,13 +67,22 @@ impl Command {
     {
         Self {
             declaration: Ok(declaration),
-            code: Code { handler: typed_handler(handler), completers: HashMap::new() },
+            code: Code { handler: typed_handler(handler), completers: HashMap::new(), resumer: None },
         }
     }
 
     /// Keeps it for this role and those above.
     pub fn role(mut self, role: Role) -> Self {
         self.declaration = self.declaration.map(|declaration| declaration.role(role));
+        self
+    }
+
+    /// Goes on after its handler has [paused](crate::Pause), in the wake that closes the question.
+    pub fn on_resume<F>(mut self, resumer: impl Fn(Ctx, Value) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Outcome> + Send + 'static,
+    {
+        self.code.resumer = Some(typed_handler(resumer));
         self
     }
 

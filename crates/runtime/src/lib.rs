@@ -24,6 +24,7 @@ mod interactions;
 mod invites;
 mod live;
 mod offset;
+mod pause;
 mod people;
 mod plugins;
 mod records;
@@ -46,10 +47,11 @@ pub use crate::credentials::{Access, Issued};
 pub use crate::error::{Error, ErrorKind};
 pub use crate::live::{Batch, Feed, Follower};
 pub use crate::offset::{Offset, Start};
+pub use crate::pause::Pause;
 pub use crate::people::OWNER;
 pub use crate::plugins::{
-    Channel, ContextGate, ContextSource, Fallback, InlineWidget, Parameter, Plugin, Service, ServiceHost, Settings,
-    SlotWidget,
+    Channel, ContextGate, ContextSource, Fallback, InlineWidget, Parameter, Plugin, SecretChanges, Service,
+    ServiceHost, Settings, SlotWidget,
 };
 pub use crate::runtime::{Builder, Runtime};
 pub use crate::schedules::Timer;

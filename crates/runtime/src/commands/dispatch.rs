@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::agent::Handler;
 use crate::wake::Resume;
-use crate::{Ctx, Outcome, Question, Reply};
+use crate::{Ctx, Outcome, Pause, Question, Reply};
 
 /// Follow-ups hold this many.
 const SUGGESTIONS: usize = 4;
@@ -24,6 +24,16 @@ pub(crate) async fn dispatch(ctx: &Ctx) -> Outcome<bool> {
                 let mut values = answer.values.unwrap_or_default();
                 command.fill_defaults(&mut values);
                 run(ctx, &command, &handler, values).await?;
+            }
+            Some(_) => {}
+        }
+        return Ok(true);
+    }
+    if let Some(Resume::PausedCommand(name, state)) = ctx.resume() {
+        match ctx.command_set().get(name).and_then(|(command, code)| Some((command, code.resumer.as_ref()?))) {
+            None => ctx.reply(Segment::plain(format!("/{name} is no longer available."))),
+            Some((command, resumer)) if permitted(ctx, command) => {
+                ask_if_paused(ctx, name, resumer(ctx.clone(), state.clone()).await)?;
             }
             Some(_) => {}
         }
@@ -70,7 +80,14 @@ async fn run(ctx: &Ctx, command: &SlashCommand, handler: &Handler, values: Map<S
         CommandSource::Static => Value::Object(values),
         CommandSource::Dynamic => json!({ "name": command.name, "values": values }),
     };
-    handler(ctx.clone(), input).await
+    ask_if_paused(ctx, &command.name, handler(ctx.clone(), input).await)
+}
+
+fn ask_if_paused(ctx: &Ctx, name: &str, outcome: Outcome) -> Outcome {
+    let Err(failure) = outcome else { return Ok(()) };
+    let Pause { question, state } = *failure.downcast()?;
+    ctx.ask(question.resume(Resume::PausedCommand(name.to_owned(), state)));
+    Ok(())
 }
 
 /// Whether the principal may run it. If not, they are told so.

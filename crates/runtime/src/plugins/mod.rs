@@ -6,6 +6,7 @@
 //! - A secret is in force only while its URL parameters have the origins that it was entered for.
 
 mod context;
+mod data;
 mod parameter;
 mod registry;
 mod secrets;
@@ -17,17 +18,19 @@ mod widgets;
 use std::sync::Arc;
 
 use antiphon_protocol::Problem;
+use antiphon_protocol::people::Principal;
 use antiphon_protocol::plugins::{PluginStatus, Preset};
 use async_trait::async_trait;
 use serde_json::{Map, Value};
 
 pub use self::context::{Channel, ContextGate, ContextSource};
+pub use self::data::SecretChanges;
 pub use self::parameter::{Fallback, Parameter};
 pub(crate) use self::registry::Plugins;
 pub use self::service::{Service, ServiceHost};
 pub use self::settings::Settings;
 pub use self::widgets::{InlineWidget, SlotWidget};
-use crate::{Command, Outcome, Tool};
+use crate::{Command, Error, Outcome, Runtime, Tool};
 
 /// Something that the owner can switch on and set up, from a card that is drawn from its parameters.
 ///
@@ -109,6 +112,17 @@ pub trait Plugin: Send + Sync + 'static {
     /// Widgets for the web app's slots.
     fn slot_widgets(&self, _settings: &Settings) -> Vec<SlotWidget> {
         Vec::new()
+    }
+
+    /// Reads [its own records](Runtime::plugin_data), once, before it is first asked what it offers.
+    /// Start-up waits for this, so it must reach nothing but the store.
+    async fn prepare(&self, _runtime: &Runtime) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Answers `POST /api/plugins/{id}/actions/{action}`, which only the owner can call, also while it is off.
+    async fn act(&self, _runtime: &Runtime, _owner: &Principal, action: &str, _input: Value) -> Result<Value, Error> {
+        Err(Error::not_found(format_args!("action {action:.80?}")))
     }
 
     /// What runs in the background while it works. It is asked once, at the start.

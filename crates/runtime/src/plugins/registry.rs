@@ -91,6 +91,7 @@ pub(crate) struct Plugins {
     /// Held while a snapshot is built, so that an older read never replaces a newer one.
     pub(super) services: tokio::sync::Mutex<Services>,
     stale: watch::Sender<()>,
+    pub(super) data_changes: watch::Sender<()>,
 }
 
 impl Plugins {
@@ -107,8 +108,8 @@ impl Plugins {
             inline.iter().try_for_each(|widget| markers.register(widget.kind.clone())).map_err(fault)?;
             entries.push(Arc::new(Entry { inline, service: plugin.service(), plugin }));
         }
-        let (snapshot, services) = Default::default();
-        Ok((Self { entries, snapshot, services, stale: watch::Sender::new(()) }, markers))
+        let (snapshot, services, data_changes) = Default::default();
+        Ok((Self { entries, snapshot, services, data_changes, stale: watch::Sender::new(()) }, markers))
     }
 
     pub(super) fn snapshot(&self) -> Arc<Snapshot> {
@@ -191,6 +192,9 @@ impl Runtime {
 
     /// Hears that a record changed.
     pub(crate) fn plugins_hear(&self, space: &str, key: &str) {
+        if space == super::data::PLUGIN_DATA.name || space == SECRETS_SPACE {
+            self.0.plugins.data_changes.send_replace(());
+        }
         if space == SAVED.name || space == SECRETS_SPACE && key.contains(SECRET_PREFIX) {
             self.0.plugins.stale.send_replace(());
         } else if space == STATUSES.name {
@@ -201,6 +205,9 @@ impl Runtime {
     /// Loads the settings, and keeps them current until the runtime is dropped.
     pub(crate) async fn start_plugins(&self) -> Result<(), Error> {
         let (weak, mut stale) = (Arc::downgrade(&self.0), self.0.plugins.stale.subscribe());
+        for entry in &self.0.plugins.entries {
+            entry.plugin.prepare(self).await?;
+        }
         self.rebuild_plugins(None).await?;
         self.0.tasks.spawn(async move {
             while stale.changed().await.is_ok()

@@ -81,7 +81,7 @@ impl Runtime {
         Ok(TestResult { ok, message: settings.mask(&message) })
     }
 
-    fn owned_state(&self, who: &Principal, id: &str) -> Result<Arc<State>, Error> {
+    pub(super) fn owned_state(&self, who: &Principal, id: &str) -> Result<Arc<State>, Error> {
         owner_only(who)?;
         let state = self.0.plugins.snapshot().get(id).cloned();
         state.ok_or_else(|| Error::not_found(format_args!("plugin {id:.80?}")))

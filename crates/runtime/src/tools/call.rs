@@ -1,5 +1,6 @@
 //! Calling a tool, and finishing a call that had to wait for permission.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use antiphon_protocol::widgets::{Permission, Segment};
@@ -10,7 +11,7 @@ use super::Tool;
 use crate::inbox::check_nesting;
 use crate::records::digest;
 use crate::wake::Resume;
-use crate::{Ctx, Outcome, Question};
+use crate::{Ctx, Outcome, Pause, Question};
 
 /// What came of [`Ctx::call_tool`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +19,7 @@ use crate::{Ctx, Outcome, Question};
 pub enum Called {
     /// It ran, and gave this.
     Done(Value),
-    /// A permission card with this key was shown. A later wake has the [`Decision`].
+    /// A permission card, or [the tool's own question](Pause), was shown with this key. A later wake has the [`Decision`].
     Asked(String),
 }
 
@@ -52,6 +53,12 @@ pub enum Verdict {
 pub(crate) struct StoredCall {
     tool: String,
     arguments: Value,
+    /// Set when it waits for the tool's own question, and not for permission.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    paused: Option<Value>,
+    /// The key of its first question, once that has closed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    first_key: Option<String>,
 }
 
 impl StoredCall {
@@ -68,14 +75,22 @@ impl StoredCall {
         Ok(tool)
     }
 
-    async fn run(&self, ctx: &Ctx, tool: &dyn Tool) -> Outcome<Value> {
-        let masked = |ctx: Ctx| async move {
-            match tool.call(ctx.clone(), self.arguments.clone()).await {
-                Ok(output) => ctx.mask_json(output).await,
-                Err(failure) => Err(ctx.mask(&failure.to_string()).await?.into()),
+    async fn run(&self, ctx: &Ctx, tool: &dyn Tool) -> Outcome<Called> {
+        let work = |ctx: Ctx| async move {
+            let outcome = match &self.paused {
+                None => tool.call(ctx.clone(), self.arguments.clone()).await,
+                Some(state) => tool.resume(ctx.clone(), state.clone()).await,
+            };
+            match outcome.map_err(|failure| failure.downcast::<Pause>()) {
+                Ok(output) => Ok(Called::Done(ctx.mask_json(output).await?)),
+                Err(Err(failure)) => Err(ctx.mask(&failure.to_string()).await?.into()),
+                Err(Ok(pause)) => {
+                    let waiting = Self { paused: Some(pause.state), ..self.clone() };
+                    Ok(Called::Asked(ctx.ask(pause.question.resume(Resume::Tool(waiting)))))
+                }
             }
         };
-        ctx.run_step(&self.tool, &self.identity(), false, masked).await
+        ctx.run_step(&self.tool, &self.identity(), false, work).await
     }
 }
 
@@ -84,16 +99,17 @@ impl Ctx {
     ///
     /// The error is the tool's own, or says that it is unknown, refuses the arguments, or was cut off by a crash.
     pub async fn call_tool(&self, name: &str, arguments: impl Serialize) -> Outcome<Called> {
-        let call = StoredCall { tool: name.to_owned(), arguments: serde_json::to_value(arguments)? };
+        let arguments = serde_json::to_value(arguments)?;
+        let call = StoredCall { tool: name.to_owned(), arguments, paused: None, first_key: None };
         let tool = call.find_tool(self).await?;
         if !tool.spec().needs_permission {
-            return call.run(self, &*tool).await.map(Called::Done);
+            return call.run(self, &*tool).await;
         }
         // Remembered, so that a rerun neither asks about a call that has run nor runs one that it has asked about.
         let (identity, call, tool) = (call.identity(), &call, &*tool);
         let called = self.remember(&identity, |ctx| async move {
             if ctx.runtime().is_granted(ctx.principal(), &ctx.address().kind, name).await? {
-                return Ok(call.run(&ctx, tool).await.map(Called::Done).map_err(|failure| failure.to_string()));
+                return Ok(call.run(&ctx, tool).await.map_err(|failure| failure.to_string()));
             }
             let card = Segment::Permission(Permission::new(name, &tool.spec().description, call.arguments.clone()));
             Ok(Ok(Called::Asked(ctx.ask(Question::new(card).resume(Resume::Tool(call.clone()))))))
@@ -103,27 +119,31 @@ impl Ctx {
 }
 
 /// If this wake closes a permission card, runs or drops its call before any handler sees the wake.
-pub(crate) async fn settle(ctx: &Ctx) -> Outcome {
+/// It breaks when the call has asked again, which leaves a handler nothing to do.
+pub(crate) async fn settle(ctx: &Ctx) -> Outcome<ControlFlow<()>> {
     let (Some(Resume::Tool(call)), Some(key)) = (ctx.resume(), ctx.message().and_then(|it| it.question())) else {
-        return Ok(());
+        return Ok(ControlFlow::Continue(()));
     };
-    let verdict = match ctx.answer().and_then(|answer| answer.value).as_deref() {
+    let key = call.first_key.as_deref().unwrap_or(key).to_owned();
+    let call = &StoredCall { first_key: Some(key.clone()), ..call.clone() };
+    let permission = ctx.answer().and_then(|answer| answer.value).filter(|_| call.paused.is_none());
+    let always = permission.as_deref() == Some(Permission::ALWAYS);
+    let verdict = if always || call.paused.is_some() || permission.as_deref() == Some(Permission::ONCE) {
         // Even a failure is remembered: retrying the handler must not run the call again.
-        Some(answer @ (Permission::ONCE | Permission::ALWAYS)) => {
-            let allowed = |ctx: Ctx| async move {
-                let result = run_allowed(&ctx, call, answer == Permission::ALWAYS).await;
-                Ok(result.map_or_else(|failure| Verdict::Failed(failure.to_string()), Verdict::Done))
-            };
-            ctx.remember("allowed", allowed).await?
+        let allowed = |ctx: Ctx| async move { Ok(run_allowed(&ctx, call, always).await.map_err(|it| it.to_string())) };
+        match ctx.remember("allowed", allowed).await? {
+            Ok(Called::Asked(_)) => return Ok(ControlFlow::Break(())),
+            Ok(Called::Done(output)) => Verdict::Done(output),
+            Err(reason) => Verdict::Failed(reason),
         }
-        _ => Verdict::Denied,
+    } else {
+        Verdict::Denied
     };
-    let StoredCall { tool, arguments } = call.clone();
-    ctx.set_decision(Decision { key: key.to_owned(), tool, arguments, verdict });
-    Ok(())
+    ctx.set_decision(Decision { key, tool: call.tool.clone(), arguments: call.arguments.clone(), verdict });
+    Ok(ControlFlow::Continue(()))
 }
 
-async fn run_allowed(ctx: &Ctx, call: &StoredCall, always: bool) -> Outcome<Value> {
+async fn run_allowed(ctx: &Ctx, call: &StoredCall, always: bool) -> Outcome<Called> {
     let tool = call.find_tool(ctx).await?;
     if always {
         ctx.runtime().grant_tool(ctx.principal(), &ctx.address().kind, &call.tool).await?;

@@ -64,7 +64,19 @@ pub trait Tool: Send + Sync + 'static {
 
     /// Does the work, inside a step: what it notes on `ctx` lands as soon as it returns.
     async fn call(&self, ctx: Ctx, arguments: Value) -> Outcome<Value>;
+
+    /// Goes on with a call that [paused](crate::Pause), in the wake that closes its question.
+    async fn resume(&self, _ctx: Ctx, _state: Value) -> Outcome<Value> {
+        Err(format!("{} cannot go on after a question.", self.spec().name).into())
+    }
+
+    /// Whether everyone who can use this agent may use the tool there, whatever their role.
+    fn is_granted_to(&self, _agent: &str) -> bool {
+        false
+    }
 }
+
+pub(crate) type ToolSource = Box<dyn Fn() -> Vec<Arc<dyn Tool>> + Send + Sync>;
 
 /// A tool whose arguments are the fields of a struct.
 #[derive(Clone)]
@@ -151,11 +163,12 @@ impl Ctx {
     pub async fn tools(&self) -> Outcome<Vec<Arc<dyn Tool>>> {
         let agent = self.runtime().agent(&self.address().kind)?;
         let mut tools = agent.tools.clone();
-        if agent.takes_plugins {
-            let mut taken: std::collections::HashSet<String> = tools.iter().map(|it| it.spec().name.clone()).collect();
-            tools.extend(self.runtime().plugin_tools().into_iter().filter(|it| taken.insert(it.spec().name.clone())));
-        }
-        tools.retain(|tool| tool.spec().role <= self.principal().role);
+        let mut joined: Vec<_> = agent.tool_sources.iter().flat_map(|source| source()).collect();
+        let offered = self.runtime().plugin_tools().into_iter();
+        joined.extend(offered.filter(|tool| agent.takes_plugins || tool.is_granted_to(&agent.name)));
+        let mut taken: std::collections::HashSet<String> = tools.iter().map(|it| it.spec().name.clone()).collect();
+        tools.extend(joined.into_iter().filter(|it| taken.insert(it.spec().name.clone())));
+        tools.retain(|tool| tool.spec().role <= self.principal().role || tool.is_granted_to(&agent.name));
         Ok(tools)
     }
 }

@@ -190,7 +190,9 @@ impl Run {
             answer: None,
             created_at: self.runtime().millis(),
         };
-        plan.put(interaction_put(key, &row)?);
+        let mut write = interaction_put(key, &row)?;
+        write.tags.extend_from_slice(&terms.tags);
+        plan.put(write);
         plan.writes.extend(self.runtime().plan_request(&self.entity().address(), key, &row)?);
         plan.asked.insert(key.to_owned(), row);
         if !terms.continuation.context.is_null() || terms.continuation.resume.is_some() || terms.continuation.copied {

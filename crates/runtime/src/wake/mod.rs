@@ -165,6 +165,8 @@ pub(crate) struct Continuation {
 pub(crate) enum Resume {
     /// Runs this command with the form's values.
     Command(String),
+    /// Goes on with this command from the state that it paused in.
+    PausedCommand(String, Value),
     /// Runs this call, if its permission card is allowed.
     Tool(crate::tools::StoredCall),
     /// Runs a failed wake again, with the steps that it finished in this turn.

@@ -39,6 +39,8 @@ pub(crate) struct Terms {
     pub(crate) deadline: Option<Timestamp>,
     pub(crate) shown_in: Vec<crate::Address>,
     pub(crate) continuation: Continuation,
+    /// Further names under which the store finds the questions while they are open.
+    pub(crate) tags: Vec<String>,
 }
 
 /// A choice or a form, with terms. By default it never expires, and only the wake's principal may answer it.

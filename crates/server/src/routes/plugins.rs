@@ -12,6 +12,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::entity_path;
 use crate::App;
@@ -30,6 +31,10 @@ pub(super) fn routes() -> ApiRouter<App> {
         .api_route(
             "/api/plugins/{id}/test",
             post_with(test, |op| op.id("testPlugin").summary("Run a plugin's connection test")),
+        )
+        .api_route(
+            "/api/plugins/{id}/actions/{action}",
+            post_with(act, |op| op.id("runPluginAction").summary("Run an action of a plugin's own card")),
         )
         .api_route(
             "/api/extensions",
@@ -51,6 +56,14 @@ pub(super) fn routes() -> ApiRouter<App> {
 struct PluginPath {
     /// The plugin's id.
     id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ActionPath {
+    /// The plugin's id.
+    id: String,
+    /// One of the actions that the plugin documents.
+    action: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,6 +96,15 @@ async fn test(
     Body(request): Body<PluginTest>,
 ) -> ApiResult<Json<TestResult>> {
     Ok(Json(app.runtime.test_plugin(&caller, &path.id, request).await?))
+}
+
+async fn act(
+    State(app): State<App>,
+    caller: Caller,
+    Path(path): Path<ActionPath>,
+    Body(input): Body<Value>,
+) -> ApiResult<Json<Value>> {
+    Ok(Json(app.runtime.plugin_action(&caller, &path.id, &path.action, input).await?))
 }
 
 async fn extensions(State(app): State<App>, caller: Caller) -> ApiResult<Json<Extensions>> {
