@@ -8,6 +8,7 @@ pub mod command;
 pub mod composer;
 pub mod limits;
 pub mod marker;
+pub mod mcp;
 pub mod model;
 pub mod people;
 pub mod plugins;

@@ -54,6 +54,9 @@ fn visit_roots(types: &mut Declarations) {
     types.visit::<composer::ComposerInput>();
     types.visit::<crate::widgets::Field>();
     types.visit::<crate::widgets::ToolGrantList>();
+    types.visit::<crate::mcp::McpServerDraft>();
+    types.visit::<crate::mcp::McpServerList>();
+    types.visit::<crate::mcp::McpServerPatch>();
     types.visit::<crate::plugins::Completions>();
     types.visit::<crate::plugins::Extensions>();
     types.visit::<crate::plugins::PluginList>();

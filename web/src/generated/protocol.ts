@@ -1015,6 +1015,138 @@ export type ManifestRow = { "kind": "child",
 entity: string, };
 
 /**
+ * The input of `save`, which adds a server or changes one.
+ */
+export type McpServerDraft = {
+/**
+ * The owner's name for it.
+ */
+name: string,
+/**
+ * An `http` or `https` address, or a command line.
+ */
+target: string,
+/**
+ * All its headers or environment variables. An empty value keeps the saved one.
+ */
+secrets: { [key in string]: string },
+/**
+ * An OAuth client, for a server that does not register clients by itself.
+ */
+clientId?: string,
+/**
+ * That client's secret. An empty one keeps the saved one.
+ */
+clientSecret?: string,
+/**
+ * Whether it changes the server of that name. Otherwise the name must be free.
+ */
+replace?: boolean, };
+
+/**
+ * One server.
+ */
+export type McpServerInfo = {
+/**
+ * The owner's name for it.
+ */
+name: string,
+/**
+ * Its address, or its command with the arguments.
+ */
+target: string,
+/**
+ * Whether it is reached over HTTP.
+ */
+remote: boolean,
+/**
+ * The names of its headers or environment variables.
+ */
+secrets: Array<string>,
+/**
+ * The OAuth client that the owner registered with it, if any.
+ */
+clientId: string | null,
+/**
+ * Whether it comes from the file, so that it can be changed or removed only there.
+ */
+fromFile: boolean,
+/**
+ * Whether it is switched on.
+ */
+enabled: boolean,
+/**
+ * The least role that may use it.
+ */
+role: Role,
+/**
+ * The agents in which anyone may use its tools.
+ */
+agents: Array<string>,
+/**
+ * How it is doing, while it is on.
+ */
+status: PluginStatus | null,
+/**
+ * Whether it has asked for a sign-in.
+ */
+needsSignIn: boolean,
+/**
+ * Whether a sign-in is stored.
+ */
+signedIn: boolean,
+/**
+ * What a model calls its tools.
+ */
+tools: Array<string>,
+/**
+ * Its prompts' commands, without the slash.
+ */
+commands: Array<string>,
+/**
+ * What was left out, and why.
+ */
+notes: Array<string>, };
+
+/**
+ * What every action of the `mcp` plugin gives, apart from `sign-in`.
+ */
+export type McpServerList = {
+/**
+ * By name.
+ */
+servers: Array<McpServerInfo>,
+/**
+ * The file that servers are also read from.
+ */
+file: string | null,
+/**
+ * Why that file's latest contents are not in use.
+ */
+fileError: string | null, };
+
+/**
+ * The input of `update`. What is left out stays as it is.
+ */
+export type McpServerPatch = {
+/**
+ * Which server.
+ */
+name: string,
+/**
+ * Whether it is switched on.
+ */
+enabled?: boolean,
+/**
+ * The least role that may use it.
+ */
+role?: Role,
+/**
+ * The agents in which anyone may use its tools.
+ */
+agents?: Array<string>, };
+
+/**
  * More content for a streaming reply. Deltas mean nothing once their reply has another status, and are then removed.
  */
 export type MessageDelta = {
