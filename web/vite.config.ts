@@ -20,8 +20,20 @@ function precompress(): Plugin {
   };
 }
 
+/** Sites load `embed.js` as a classic script, whose top-level names would otherwise be their page's globals. */
+function classicLoader(): Plugin {
+  return {
+    name: "classic-loader",
+    generateBundle(_, bundle) {
+      const loader = bundle["embed.js"];
+      if (loader?.type !== "chunk" || loader.imports.length > 0) this.error("The loader must import nothing.");
+      loader.code = `(()=>{"use strict";${loader.code}})();`;
+    },
+  };
+}
+
 export default defineConfig({
-  plugins: [precompress()],
+  plugins: [classicLoader(), precompress()],
   build: {
     target: ["chrome123", "firefox120", "safari17.5"],
     emptyOutDir: true,
@@ -29,6 +41,10 @@ export default defineConfig({
     // The content security policy refuses `data:` URLs.
     assetsInlineLimit: 0,
     modulePreload: { polyfill: false },
+    rolldownOptions: {
+      input: { index: "index.html", overlay: "overlay.html", embed: "src/overlay/loader.ts" },
+      output: { entryFileNames: ({ name }) => (name === "embed" ? "embed.js" : "assets/[name]-[hash].js") },
+    },
     license: { fileName: "licenses.txt" },
   },
   test: {

@@ -5,8 +5,17 @@ use std::process::Command;
 use std::{env, fs, io};
 
 /// What the build reads in `web/`.
-const SOURCES: &[&str] =
-    &[".npmrc", "package.json", "package-lock.json", "tsconfig.json", "vite.config.ts", "index.html", "public", "src"];
+const SOURCES: &[&str] = &[
+    ".npmrc",
+    "package.json",
+    "package-lock.json",
+    "tsconfig.json",
+    "vite.config.ts",
+    "index.html",
+    "overlay.html",
+    "public",
+    "src",
+];
 
 fn main() -> Result<(), String> {
     let web = PathBuf::from(env::var("CARGO_MANIFEST_DIR").map_err(|error| error.to_string())?).join("../../web");

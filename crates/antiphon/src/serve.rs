@@ -81,7 +81,11 @@ impl Antiphon {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
 
-        let mut builder = self.runtime.limits(config.limits).plugin(ModelPlugin::new(config.model_variables));
+        let mut builder = self
+            .runtime
+            .limits(config.limits)
+            .plugin(antiphon_server::Embedding)
+            .plugin(ModelPlugin::new(config.model_variables));
         if let Some(token) = config.owner_token {
             builder = builder.owner_token(token);
         }

@@ -18,7 +18,7 @@ use crate::openapi::BEARER_SCHEME;
 
 /// The parts of `/api` that a chat needs. Guests are other sites' customers, so every other route is closed to them.
 const FOR_GUESTS: &[&str] =
-    &["entities", "entity-types", "grants", "live", "me", "questions", "schedules", "secrets", "uploads"];
+    &["entities", "entity-types", "extensions", "grants", "live", "me", "questions", "schedules", "secrets", "uploads"];
 
 /// The signed-in principal. A route that takes one refuses everyone else.
 pub(crate) struct Caller {

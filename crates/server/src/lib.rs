@@ -8,6 +8,7 @@ mod extract;
 mod guard;
 mod openapi;
 mod routes;
+mod sites;
 mod sse;
 mod web;
 
@@ -17,6 +18,8 @@ use std::sync::Arc;
 use antiphon_runtime::Runtime;
 use axum::{Router, middleware};
 use url::Url;
+
+pub use crate::sites::Embedding;
 
 /// How the server is reached.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +43,7 @@ pub fn router(runtime: Runtime, options: Options) -> Router {
     let cookie_name = format!("antiphon-{}", runtime.installation());
     let app = App(Arc::new(Shared { runtime, options, cookie_name }));
     openapi::documented(routes::all())
+        .route("/overlay", axum::routing::get(web::overlay))
         .fallback(web::serve)
         .method_not_allowed_fallback(error::method_not_allowed)
         .layer(middleware::from_fn_with_state(app.clone(), guard::guard))

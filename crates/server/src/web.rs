@@ -1,11 +1,15 @@
 //! The web app, embedded at build time.
 
 use antiphon_runtime::Error;
+use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
 use axum::response::{IntoResponse, Response};
 use rust_embed::Embed;
+use serde::Deserialize;
 
 use crate::error::ApiResult;
+use crate::extract::Query;
+use crate::{App, sites};
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; \
     font-src 'self'; connect-src 'self'; worker-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'self'; \
@@ -27,6 +31,28 @@ pub(crate) async fn serve(method: Method, uri: Uri, headers: HeaderMap) -> ApiRe
     }
     let name = if Files::get(path).is_some() || path.starts_with(HASHED_FOLDER) { path } else { "index.html" };
     Ok(file(name, &headers).ok_or_else(missing)?)
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Framing {
+    /// The origin of the page that shows the overlay in a frame.
+    site: Option<String>,
+}
+
+/// The overlay's page. Only the site that it is asked for can frame it, so that is whom it takes messages from.
+pub(crate) async fn overlay(
+    State(app): State<App>,
+    Query(Framing { site }): Query<Framing>,
+    headers: HeaderMap,
+) -> ApiResult<Response> {
+    let mut page = file("overlay.html", &headers).ok_or_else(|| Error::not_found("overlay in this build"))?;
+    if let Some(site) = site {
+        let policy = PAGE_POLICY.replace("frame-ancestors 'none'", &format!("frame-ancestors {site}"));
+        let policy = HeaderValue::try_from(policy).ok().filter(|_| sites::is_allowed(&app.runtime, &site));
+        let refusal = || Error::forbidden(format!("{site:.100?} may not embed the chat. Allow it with /config embed."));
+        page.headers_mut().insert(header::CONTENT_SECURITY_POLICY, policy.ok_or_else(refusal)?);
+    }
+    Ok(page)
 }
 
 /// The file, precompressed if the client takes that.

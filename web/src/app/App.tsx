@@ -4,6 +4,7 @@ import { messageOf } from "../client/api";
 import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
 import { useStore } from "../ui/hooks";
+import { Join } from "./Join";
 import type { Session } from "./session";
 import { Shell } from "./Shell";
 import { SignedOut } from "./SignedOut";
@@ -11,6 +12,19 @@ import { SignedOut } from "./SignedOut";
 export function App({ session }: { session: Session }): JSX.Element {
   const state = useStore(session.state);
   const [crash] = useErrorBoundary(reportError);
+  const invite = useStore(session.invite);
+  if (invite && !crash) {
+    return (
+      <main>
+        <Join
+          welcome={invite.welcome}
+          current={state.status === "signed-in" ? state.client.me.value.name : undefined}
+          onJoin={(name) => session.join(name)}
+          onDecline={() => session.invite.set(undefined)}
+        />
+      </main>
+    );
+  }
   if (state.status === "signed-in" && !crash) {
     return <Shell key={state.client.me.value.id} client={state.client} onSignOut={() => session.signOut()} />;
   }

@@ -1,14 +1,12 @@
 import type { JSX } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { ChatView } from "../chat/ChatView";
-import type { Address } from "../client/api";
 import type { Client } from "../client/client";
-import { randomId } from "../client/id";
-import { tabStorage } from "../client/storage";
 import type { EntityTypeInfo } from "../generated/protocol";
 import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
 import { Segmented } from "../ui/Segmented";
+import { forgetUnused, unusedAddress } from "./new-conversation";
 import { ChatSidebar, takeOpening } from "./PluginPlaces";
 import { conversationPath, navigate, opener, type Route } from "./router";
 import type { Unread } from "./unread";
@@ -33,7 +31,7 @@ export function ConversationPage({
   const isNew = route.page === "new";
   const typeName = isNew ? (route.type ?? entityTypes?.[0]?.name) : route.address.split("/")[0];
   const entityType = entityTypes?.find(({ name }) => name === typeName);
-  const address = isNew ? entityType && unusedAddress(entityType.name) : route.address;
+  const address = isNew ? entityType && unusedAddress(client.me.value.id, entityType.name) : route.address;
   useLayoutEffect(() => () => unread.show(undefined), [unread, address]);
 
   const startOver = <Button onClick={() => navigate("/")}>Start a conversation</Button>;
@@ -70,27 +68,11 @@ export function ConversationPage({
           onTitle={onTitle}
           onReply={(upTo) => unread.show({ address, upTo })}
           onStarted={() => {
-            forgetUnused(typeName!);
+            forgetUnused(client.me.value.id, typeName!);
             navigate(conversationPath(address), { replace: true });
           }}
         />
       </div>
     </>
   );
-}
-
-const unused = new Map<string, Address>();
-
-/** The address that a type's next conversation will have. It lasts until then, so that its draft survives a reload. */
-function unusedAddress(type: string): Address {
-  if (!unused.has(type)) {
-    unused.set(type, tabStorage.get<Address>(`next:${type}`) ?? `${type}/${randomId()}`);
-    tabStorage.set(`next:${type}`, unused.get(type));
-  }
-  return unused.get(type)!;
-}
-
-function forgetUnused(type: string): void {
-  unused.delete(type);
-  tabStorage.remove(`next:${type}`);
 }

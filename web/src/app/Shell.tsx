@@ -3,7 +3,6 @@ import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { addressOf } from "../client/api";
 import type { Client } from "../client/client";
 import { ConversationList } from "../client/conversation-list";
-import type { EntityTypeInfo } from "../generated/protocol";
 import { Button, IconButton } from "../ui/Button";
 import { deferred } from "../ui/deferred";
 import { Dialog } from "../ui/Dialog";
@@ -11,6 +10,7 @@ import { EmptyState } from "../ui/EmptyState";
 import { useMediaQuery, useStore } from "../ui/hooks";
 import { UNTITLED } from "./ConversationDialogs";
 import { ConversationPage } from "./ConversationPage";
+import { useEntityTypes } from "./new-conversation";
 import { PageLinks, PluginPage, usePluginPage } from "./PluginPlaces";
 import { currentPath, navigate, type Route, routeOf } from "./router";
 import { SettingsPage } from "./settings/SettingsPage";
@@ -114,19 +114,4 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
       <Toasts unread={elsewhere} />
     </>
   );
-}
-
-function useEntityTypes(client: Client): EntityTypeInfo[] | undefined {
-  const [entityTypes, setEntityTypes] = useState<EntityTypeInfo[]>();
-  useLayoutEffect(() => {
-    // After a failure, the next `sync` reads them again.
-    const read = (): void =>
-      void client.api.entityTypes().then(
-        (found) => setEntityTypes(found.entityTypes),
-        () => {},
-      );
-    read();
-    return client.onChange("entity-types", read);
-  }, [client]);
-  return entityTypes;
 }

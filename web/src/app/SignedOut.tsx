@@ -24,7 +24,7 @@ export function SignedOut({
     <EmptyState
       level={1}
       title="Sign in to Antiphon"
-      description="Open the link that Antiphon prints when it starts, or paste it here."
+      description="Open your sign-in link, or paste it here. Antiphon prints the owner’s when it starts, and the owner can make one for you."
     >
       <form class="sign-in" onSubmit={submit}>
         <Card>

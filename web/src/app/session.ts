@@ -15,6 +15,9 @@ export type SessionState =
 export class Session {
   readonly state = new Store<SessionState>({ status: "starting" });
 
+  /** An invite that waits for the new person's name. */
+  readonly invite = new Store<{ token: string; welcome: string } | undefined>(undefined);
+
   private readonly api = new Api({ onUnauthorized: () => this.end() });
   /** Tells the other tabs that the cookie has changed. */
   private readonly tabs = new BroadcastChannel("antiphon:session");
@@ -32,6 +35,14 @@ export class Session {
   signIn(pasted: string): Promise<void> {
     this.token = tokenIn(pasted) ?? pasted.trim();
     return this.check();
+  }
+
+  /** Spends the invite. */
+  async join(name: string): Promise<void> {
+    await new Api().signIn(this.invite.value!.token, name);
+    this.tabs.postMessage("changed");
+    await this.check();
+    this.invite.set(undefined);
   }
 
   async signOut(): Promise<void> {
@@ -76,7 +87,8 @@ export class Session {
       this.tabs.postMessage("changed");
     } catch (error) {
       if (isTransient(error)) throw error;
-      problem = messageOf(error);
+      if (hasStatus(error, 422)) this.invite.set({ token: this.token, welcome: error.message });
+      else problem = messageOf(error);
     }
     this.token = undefined;
     return problem;

@@ -99,7 +99,7 @@ export class Unread {
     }
     for (const entity of entities.slice(0, CHECKED_AFTER_GAP)) {
       const address = addressOf(entity);
-      if (this.listening.signal.aborted || entity.updatedAt <= this.seenAt(address)) continue;
+      if (this.listening.signal.aborted || entity.updatedAt + UPDATED_AT_SLACK_MS <= this.seenAt(address)) continue;
       // A failure means another gap, after which this runs again.
       const page = await this.client.api.timeline(address, { limit: 2 }).catch(() => undefined);
       this.note(address, page?.events ?? [], isNews);

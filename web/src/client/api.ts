@@ -104,8 +104,8 @@ export class Api {
     return (text ? JSON.parse(text) : undefined) as T;
   }
 
-  signIn(token: string): Promise<Principal> {
-    return this.call("POST", "/session", { token });
+  signIn(token: string, name?: string): Promise<Principal> {
+    return this.call("POST", "/session", { token, name });
   }
 
   signOut(): Promise<void> {

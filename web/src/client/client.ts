@@ -27,7 +27,8 @@ export class Client {
     me: Principal,
   ) {
     this.me = new Store(withTimeZone(me));
-    this.live = new Live(api, me.id);
+    // Tabs can share a stream only if their tokens reach the same conversations.
+    this.live = new Live(api, [me.id, ...(me.customer?.agents ?? [])].join(" "));
     this.outbox = new Outbox(api, me.id);
     this.onChange("me", () => void this.rereadMe());
   }

@@ -30,10 +30,12 @@ export class Live {
   private channel?: BroadcastChannel;
   private held?: { stream: LiveStream; claim: number };
   private timer?: number;
+  /** The browser denies this frame a channel to its tabs. It then holds a stream only while it is in view. */
+  private isolated = false;
 
   constructor(
     private readonly api: Api,
-    private readonly personId: string,
+    private readonly audience: string,
   ) {
     const options = { signal: this.listening.signal };
     addEventListener("pagehide", () => this.leave(), options);
@@ -41,7 +43,7 @@ export class Live {
     document.addEventListener("freeze", () => this.leave(), options);
     document.addEventListener("resume", () => this.rejoin(), options);
     addEventListener("online", () => this.retryNow(), options);
-    document.addEventListener("visibilitychange", () => this.retryNow(), options);
+    document.addEventListener("visibilitychange", () => (this.isolated ? this.join() : this.retryNow()), options);
     this.join();
   }
 
@@ -57,7 +59,14 @@ export class Live {
   }
 
   private join(): void {
-    this.channel = new BroadcastChannel(`antiphon:live:${this.api.baseUrl}:${this.personId}`);
+    try {
+      this.channel = new BroadcastChannel(`antiphon:live:${this.api.baseUrl}:${this.audience}`);
+    } catch {
+      this.isolated = true;
+      if (document.hidden) this.release();
+      else if (!this.held) this.claim();
+      return;
+    }
     this.channel.addEventListener("message", ({ data }) => this.receive(data));
     this.ask(FIRST_PATIENCE_MS);
   }

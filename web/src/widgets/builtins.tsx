@@ -7,6 +7,7 @@ import { FollowupsWidget } from "./FollowupsWidget";
 import { FormWidget } from "./form/FormWidget";
 import { Markdown, PlainText } from "./markdown/Markdown";
 import { PermissionWidget } from "./PermissionWidget";
+import "./people";
 import { PluginWidget } from "./plugins/PluginWidget";
 import { registerWidget } from "./registry";
 import { SettingsCard } from "./settings";

@@ -2,6 +2,7 @@
 
 mod checkins;
 mod guide;
+mod people;
 mod permissions;
 mod reminders;
 mod secrets;
@@ -30,6 +31,9 @@ pub fn assistant() -> Agent {
         .with_command(settings::settings_command())
         .with_command(settings::config_command())
         .message(checkins::STOP, checkins::stop_here)
+        .with_command(people::people_command())
+        .with_command(people::invite_command())
+        .with_command(people::tokens_command())
         .message(reminders::CANCEL, reminders::cancel_here)
         .on_wake(wake)
 }

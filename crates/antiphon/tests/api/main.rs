@@ -4,6 +4,7 @@ mod harness;
 
 mod events;
 mod model;
+mod people;
 mod refusals;
 mod startup;
 mod story;

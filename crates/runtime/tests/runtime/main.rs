@@ -4,6 +4,7 @@ mod harness;
 
 mod entities;
 mod inbox;
+mod people;
 mod schedules;
 mod ui;
 mod wakes;

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import type { Client, Me } from "../../client/client";
 import type { Role } from "../../generated/protocol";
 import { deferred } from "../../ui/deferred";
+import { TokensCard } from "../../widgets/people";
 
 export interface SectionProps {
   client: Client;
@@ -34,4 +35,6 @@ export const SECTIONS: Section[] = [
     role: "guest",
     Panel: deferred(async () => (await import("./Permissions")).Permissions),
   },
+  { id: "people", title: "People", role: "admin", Panel: deferred(async () => (await import("./people")).People) },
+  { id: "tokens", title: "API tokens", role: "member", Panel: TokensCard },
 ];

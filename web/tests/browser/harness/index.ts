@@ -4,3 +4,4 @@ export { startModel } from "./model";
 export { startNetwork } from "./network";
 export { expectAccessible, openApp, openTab } from "./page";
 export { startServer } from "./server";
+export { overlayIn, startSite } from "./site";
