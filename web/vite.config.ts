@@ -37,12 +37,16 @@ export default defineConfig({
   build: {
     target: ["chrome123", "firefox120", "safari17.5"],
     emptyOutDir: true,
-    rolldownOptions: { input: ["index.html", "src/secrets/entry.html"] },
     // The content security policy refuses `data:` URLs.
     assetsInlineLimit: 0,
     modulePreload: { polyfill: false },
     rolldownOptions: {
-      input: { index: "index.html", overlay: "overlay.html", embed: "src/overlay/loader.ts" },
+      input: {
+        index: "index.html",
+        entry: "src/secrets/entry.html",
+        overlay: "overlay.html",
+        embed: "src/overlay/loader.ts",
+      },
       output: { entryFileNames: ({ name }) => (name === "embed" ? "embed.js" : "assets/[name]-[hash].js") },
     },
     license: { fileName: "licenses.txt" },
