@@ -2,9 +2,11 @@
 
 mod harness;
 
+mod checkins;
 mod events;
 mod model;
 mod people;
 mod refusals;
 mod startup;
 mod story;
+mod uploads;

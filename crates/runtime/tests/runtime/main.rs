@@ -2,9 +2,13 @@
 
 mod harness;
 
+mod audiences;
 mod entities;
 mod inbox;
 mod people;
 mod schedules;
+mod tasks;
+mod tools;
 mod ui;
+mod uploads;
 mod wakes;
