@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 use ts_rs::TS;
 
 use crate::is_false;
-use crate::widgets::Field;
+use crate::ui::Spec;
+use crate::widgets::{Field, Pick};
 
 /// The id of the settings card that switches plugins and their tools on and off. No plugin may have it.
 pub const CAPABILITIES_CARD: &str = "capabilities";
@@ -250,6 +251,9 @@ pub struct SlotWidgetInfo {
     /// The path of the ES module that draws it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub module: Option<String>,
+    /// What to draw, when it has no module.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spec: Option<Spec>,
     /// What the module gets.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     #[ts(as = "Option<Value>", optional)]
@@ -260,5 +264,5 @@ pub struct SlotWidgetInfo {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Completions {
     /// Best first.
-    pub options: Vec<crate::widgets::Pick>,
+    pub options: Vec<Pick>,
 }

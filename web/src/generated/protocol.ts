@@ -1943,6 +1943,10 @@ title: string,
  */
 module?: string,
 /**
+ * What to draw, when it has no module.
+ */
+spec?: UiSpec,
+/**
  * What the module gets.
  */
 data?: JsonValue, };

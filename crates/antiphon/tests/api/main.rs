@@ -7,6 +7,7 @@ mod events;
 mod model;
 mod people;
 mod refusals;
+mod settings;
 mod startup;
 mod story;
 mod uploads;

@@ -53,6 +53,7 @@ pub trait Plugin: Send + Sync + 'static {
     }
 
     /// What can be set. `saved` has the saved values less the secrets, for a plugin whose fields depend on them.
+    /// It is also asked with values that have not been checked yet.
     fn parameters(&self, _saved: &Map<String, Value>) -> Vec<Parameter> {
         Vec::new()
     }

@@ -44,18 +44,21 @@ pub(super) struct State {
 }
 
 impl State {
-    fn new(entry: Arc<Entry>, saved: Saved, settings: Arc<Settings>) -> Self {
+    fn new(entry: Arc<Entry>, saved: Saved, settings: Arc<Settings>, limits: &Limits) -> Self {
         let plugin = &*entry.plugin;
         let working = settings.is_working().then_some(&*settings);
         let mut tools = working.map(|settings| plugin.tools(settings)).unwrap_or_default();
+        let mut slots = working.map(|settings| plugin.slot_widgets(settings)).unwrap_or_default();
+        let warn =
+            |what: &str, why: String| tracing::warn!("a {what} of the plugin {} is left out: {why}", plugin.id());
         tools.retain(|tool| {
-            let checked = crate::tools::check_names(std::slice::from_ref(tool));
-            checked.map_err(|why| tracing::warn!("a tool of the plugin {} is left out: {why}", plugin.id())).is_ok()
+            crate::tools::check_names(std::slice::from_ref(tool)).map_err(|why| warn("tool", why)).is_ok()
         });
+        slots.retain(|widget| widget.check(limits).map_err(|why| warn("slot widget", why.to_string())).is_ok());
         Self {
             commands: working.map(|settings| plugin.commands(settings)).unwrap_or_default(),
             tools,
-            slots: working.map(|settings| plugin.slot_widgets(settings)).unwrap_or_default(),
+            slots,
             context: working.map(|settings| plugin.context_sources(settings)).unwrap_or_default(),
             entry,
             saved,
@@ -238,7 +241,7 @@ impl Runtime {
                 same => {
                     changed = true;
                     let settings = same.map_or_else(|| Arc::new(settings), |state| state.settings.clone());
-                    Arc::new(State::new(entry.clone(), saved, settings))
+                    Arc::new(State::new(entry.clone(), saved, settings, self.limits()))
                 }
             });
         }

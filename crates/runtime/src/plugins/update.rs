@@ -20,7 +20,7 @@ use url::Url;
 use super::registry::State;
 use super::service::STATUSES;
 use super::settings::{SAVED, Saved, origins, plain_values};
-use super::{Plugin, Settings};
+use super::{Parameter, Plugin, Settings};
 use crate::error::retry_races;
 use crate::{Error, Runtime};
 
@@ -138,7 +138,7 @@ impl Runtime {
 
     async fn draft(&self, who: &Principal, plugin: &dyn Plugin, config: Map<String, Value>) -> Result<Draft, Error> {
         let (mut saved, mut revealed, version) = self.read_saved(plugin.id()).await?;
-        let parameters = plugin.parameters(&saved.values);
+        let parameters = settable(plugin, &saved.values, &config);
         // Any value may be cleared, which leaves the plugin unconfigured if it was required.
         let given = parameters.iter().filter(|parameter| config.contains_key(parameter.name()));
         let fields: Vec<Field> = given.map(|parameter| Field { required: false, ..parameter.field.clone() }).collect();
@@ -179,6 +179,17 @@ impl Runtime {
         }
         Ok(Draft { saved, settings, secrets, version })
     }
+}
+
+/// The parameters that a change may set: those of now, and those that its own values bring about.
+fn settable(plugin: &dyn Plugin, saved: &Map<String, Value>, config: &Map<String, Value>) -> Vec<Parameter> {
+    let (mut parameters, mut ahead) = (plugin.parameters(saved), saved.clone());
+    let plain = parameters.iter().filter(|parameter| !parameter.is_secret());
+    ahead.extend(plain.filter_map(|it| Some((it.name().to_owned(), config.get(it.name())?.clone()))));
+    let mut added = plugin.parameters(&ahead);
+    added.retain(|new| parameters.iter().all(|old| old.name() != new.name()));
+    parameters.extend(added);
+    parameters
 }
 
 fn owner_only(who: &Principal) -> Result<(), Error> {

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use antiphon_protocol::Problem;
+use antiphon_protocol::limits::Limits;
 use antiphon_protocol::marker::InlineKind;
 use antiphon_protocol::people::{Principal, Role};
 use antiphon_protocol::plugins::{Extensions, SlotName, SlotWidgetInfo};
+use antiphon_protocol::ui::Spec;
 use serde_json::Value;
 
 use crate::Runtime;
@@ -54,7 +57,8 @@ pub struct SlotWidget {
 impl SlotWidget {
     fn new(slot: SlotName, id: &str, title: &str) -> Self {
         let (id, title) = (id.to_owned(), title.to_owned());
-        let info = SlotWidgetInfo { plugin: String::new(), id, slot, title, module: None, data: Value::Null };
+        let info =
+            SlotWidgetInfo { plugin: String::new(), id, slot, title, module: None, spec: None, data: Value::Null };
         Self { info, module: None, role: Role::Member }
     }
 
@@ -63,6 +67,17 @@ impl SlotWidget {
         let (module, empty) = (Module::new(module.into()), Self::new(slot, id, title));
         let info = SlotWidgetInfo { module: Some(module.path()), data, ..empty.info };
         Self { info, module: Some(module), ..empty }
+    }
+
+    /// One that is declared as generated UI, with no script. If the spec is not valid, the widget is left out.
+    pub fn spec(slot: SlotName, id: &str, title: &str, spec: Spec) -> Self {
+        let mut widget = Self::new(slot, id, title);
+        widget.info.spec = Some(spec);
+        widget
+    }
+
+    pub(super) fn check(&self, limits: &Limits) -> Result<(), Problem> {
+        self.info.spec.as_ref().map_or(Ok(()), |spec| spec.check(limits))
     }
 
     /// Keeps it for this role and those above. By default that is members.

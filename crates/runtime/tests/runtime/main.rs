@@ -3,9 +3,11 @@
 mod harness;
 
 mod audiences;
+mod commands;
 mod entities;
 mod inbox;
 mod people;
+mod plugins;
 mod schedules;
 mod tasks;
 mod tools;

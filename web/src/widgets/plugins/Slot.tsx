@@ -6,6 +6,7 @@ import { Card } from "../../ui/Card";
 import { useStore } from "../../ui/hooks";
 import { Notice } from "../../ui/Notice";
 import { useWidgetHost } from "../context";
+import { UiView } from "../ui";
 import { ModuleView } from "./ModuleView";
 import "./Slot.css";
 
@@ -30,7 +31,8 @@ export function Slot({ name }: { name: SlotName }): JSX.Element | null {
 }
 
 export function SlotWidget({ widget }: { widget: SlotWidgetInfo }): JSX.Element {
+  const host = useWidgetHost();
+  if (widget.spec) return <UiView spec={widget.spec} actions={host} />;
   const fallback = <Notice>{widget.title} can’t be shown.</Notice>;
-  if (!widget.module) return fallback;
-  return <ModuleView module={widget.module} data={widget.data ?? null} fallback={fallback} />;
+  return <ModuleView module={widget.module!} data={widget.data ?? null} fallback={fallback} />;
 }

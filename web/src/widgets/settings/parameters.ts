@@ -16,8 +16,8 @@ export function controlValue(parameter: ParameterInfo, value: JsonValue | undefi
 export function describedField(parameter: ParameterInfo, plugin: PluginInfo, edits: Edits): Field {
   const moved = edits.has(parameter.name) ? undefined : movedUrl(parameter, plugin, edits);
   const remark =
-    parameter.withheld || (moved && parameter.source === "saved")
-      ? "The saved one is for another address, so enter it again."
+    (parameter.withheld && !parameter.source) || (moved && parameter.source === "saved")
+      ? "The saved one is for another address, and won’t be sent to this one."
       : parameter.source === "environment" && parameter.type === "checkbox"
         ? `Set by ${parameter.variable}.`
         : undefined;
