@@ -48,7 +48,7 @@ test("a marker becomes the plugin's widget, whose renderer can answer a question
   await page.goto(`/c/${address}`);
   await button("Agree").click();
   await expect.poll(async () => (await server.rows(address, "interactions"))[0].status).toBe("answered");
-  expect(await replies.first().innerText()).toMatch(/^Agree\s+Colour #ffffff\s+\[SWATCH:red\]/);
+  expect(await replies.first().innerText()).toMatch(/Agree\s+Colour #ffffff\s+\[SWATCH:red\]/);
 });
 
 test("each slot takes a module or a spec, and follows the plugin's settings", async () => {

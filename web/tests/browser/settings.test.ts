@@ -123,8 +123,10 @@ test("/settings changes the name, the time zone and what is on", async () => {
 
 test("a member's Settings page has only what is theirs", async () => {
   const server = await startServer();
-  const member = await server.invite("member");
-  const { page, composer } = await openApp({ ...server, token: member }, { path: "/new" });
+  const { token } = await server.call("POST", "/invites", { role: "member" });
+  const { page, composer } = await openApp(server, { signedIn: false });
+  await page.request.post("/api/session", { data: { token, name: "Ann" } });
+  await page.goto("/new");
   await composer.fill("/");
   await page
     .getByRole("option", { name: /remind/ })

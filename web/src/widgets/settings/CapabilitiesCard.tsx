@@ -47,7 +47,7 @@ function Capability({ client, plugin }: { client: Client; plugin: PluginInfo }):
             Set up<span class="visually-hidden"> {name}</span>
           </Button>
         )}
-        <Switch label={name} on={plugin.enabled} onChange={(enabled) => change({ enabled })} />
+        <Switch label={`Use ${name}`} on={plugin.enabled} onChange={(enabled) => change({ enabled })} />
       </div>
       {action.error && <Notice tone="danger">{action.error}</Notice>}
       <StatusLine status={plugin.status} />
@@ -64,7 +64,7 @@ function Capability({ client, plugin }: { client: Client; plugin: PluginInfo }):
                   <code>{tool.name}</code>
                   <p class="card-description">{tool.description}</p>
                 </div>
-                <Switch label={tool.name} on={tool.enabled} onChange={(on) => change({ tools: { [tool.name]: on } })} />
+                <Switch label={`Use ${tool.name}`} on={tool.enabled} onChange={(on) => change({ tools: { [tool.name]: on } })} />
               </div>
             ))}
         </details>

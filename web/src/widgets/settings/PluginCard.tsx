@@ -18,7 +18,7 @@ export function PluginCard({ client, plugin }: { client: Client; plugin: PluginI
           <p class="card-description">{plugin.description}</p>
         </div>
         <Switch
-          label={plugin.name}
+          label={`Use ${plugin.name}`}
           on={plugin.enabled}
           onChange={(enabled) => action.run(() => updatePlugin(client, plugin.id, { enabled }))}
         />
