@@ -8,7 +8,7 @@ test("a plugin outside the core adds a command with completions, and a widget wi
   const { page, composer, replies, messages } = await openApp(server, { path: "/new" });
   await composer.pressSequentially("/swatch am");
   await page.getByRole("option", { name: /amber/ }).waitFor();
-  await composer.press("Enter");
+  await composer.press("Tab");
   await composer.press("Enter");
   const chip = swatch(replies, "#d9881c");
   expect(await chip.evaluate((element) => getComputedStyle(element).backgroundColor)).toBe("rgb(217, 136, 28)");

@@ -64,7 +64,11 @@ function Capability({ client, plugin }: { client: Client; plugin: PluginInfo }):
                   <code>{tool.name}</code>
                   <p class="card-description">{tool.description}</p>
                 </div>
-                <Switch label={`Use ${tool.name}`} on={tool.enabled} onChange={(on) => change({ tools: { [tool.name]: on } })} />
+                <Switch
+                  label={`Use ${tool.name}`}
+                  on={tool.enabled}
+                  onChange={(on) => change({ tools: { [tool.name]: on } })}
+                />
               </div>
             ))}
         </details>
