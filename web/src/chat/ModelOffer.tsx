@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Client } from "../client/client";
 import { pluginsOf } from "../client/plugins";
 import { Button } from "../ui/Button";
@@ -10,9 +10,11 @@ import { SettingsCard } from "../widgets/settings";
 export function ModelOffer({ client }: { client: Client }): JSX.Element | null {
   const model = useStore(pluginsOf(client)).value?.plugins.find(({ id }) => id === "model");
   const [open, setOpen] = useState(false);
+  const offer = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => void (open && offer.current?.scrollIntoView({ block: "start" })), [open]);
   if (!model || (!open && (model.configured || !model.enabled))) return null;
   return (
-    <div class="model-offer">
+    <div ref={offer} class="model-offer" data-open={open || undefined}>
       <div>
         <p>
           {model.configured

@@ -19,7 +19,8 @@ test("a plugin outside the core adds a command with completions, and a widget wi
   expect(await composer.innerText()).toContain("/swatch #2677e3");
   await expectAccessible(page);
 
-  await composer.fill("/sw");
+  await composer.clear();
+  await composer.pressSequentially("/sw");
   await page.getByRole("option", { name: /swatch/ }).waitFor();
   await server.call("PUT", "/plugins/palette", { enabled: false });
   await page.getByRole("option", { name: /swatch/ }).waitFor({ state: "detached" });
