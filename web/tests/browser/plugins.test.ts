@@ -1,10 +1,13 @@
 import { expect, test } from "vitest";
 import { expectAccessible, openApp, startServer } from "./harness";
 
+/** It is a crate of its own, so its binary is beside the folder of examples. */
+const PALETTE = { example: "../palette" };
+
 const swatch = (within, colour) => within.getByRole("img", { name: `Colour ${colour}` });
 
 test("a plugin outside the core adds a command with completions, and a widget with its own renderer", async () => {
-  const server = await startServer({ example: "palette" });
+  const server = await startServer(PALETTE);
   const { page, composer, replies, messages } = await openApp(server, { path: "/new" });
   await composer.pressSequentially("/swatch am");
   await page.getByRole("option", { name: /amber/ }).waitFor();
@@ -33,7 +36,7 @@ test("a plugin outside the core adds a command with completions, and a widget wi
 });
 
 test("a marker becomes the plugin's widget, whose renderer can answer a question or fail alone", async () => {
-  const server = await startServer({ example: "palette" });
+  const server = await startServer(PALETTE);
   const address = await server.create("playground");
   await server.send(address, "[SWATCH:#000000]\n[swatch:#FFFFFF]\n[SWATCH:red]\n[CHOICE:q]\nyes=Yes\n[/CHOICE]");
   await expect.poll(async () => (await server.rows(address, "interactions")).length).toBe(1);
@@ -53,7 +56,7 @@ test("a marker becomes the plugin's widget, whose renderer can answer a question
 });
 
 test("each slot takes a module or a spec, and follows the plugin's settings", async () => {
-  const server = await startServer({ example: "palette" });
+  const server = await startServer(PALETTE);
   const { page, replies, composer, button } = await openApp(server, { path: "/new" });
   const aside = page.getByRole("region", { name: "Plugins" });
   await swatch(aside, "#0e6b63").waitFor();
