@@ -83,3 +83,19 @@ test("each slot takes a module or a spec, and follows the plugin's settings", as
   await page.getByRole("link", { name: "Palette" }).waitFor({ state: "detached" });
   expect(await aside.count()).toBe(0);
 });
+
+test("the overlay draws a plugin's widget and its card, with a bearer token", async () => {
+  const server = await startServer(PALETTE);
+  const { token } = await server.call("POST", "/tokens", { name: "Desktop" });
+  const { page, say, replies, button } = await openApp(server, { signedIn: false, path: `/overlay#token=${token}` });
+  await say("/swatch #000000");
+  await replies.getByRole("button", { name: "Invert" }).click();
+  await swatch(replies, "#ffffff").waitFor();
+  await say("/config palette");
+  await replies.getByLabel("Brand colour", { exact: true }).fill("teal");
+  await button("Save").click();
+  await replies.getByText("A colour is # and six hex digits").waitFor();
+  await expectAccessible(page);
+  await replies.getByRole("switch").click();
+  await replies.getByText("Colour #ffffff").waitFor();
+});
