@@ -8,7 +8,7 @@ import { IconButton } from "../ui/Button";
 import { useStable, useStore } from "../ui/hooks";
 import { Notice } from "../ui/Notice";
 import { useWidgetHost } from "../widgets/context";
-import { AttachButton, AttachmentList } from "./AttachmentList";
+import { AttachButton, AttachmentList, useDroppedFiles } from "./AttachmentList";
 import "./ComposerBox.css";
 
 interface ComposerBoxProps {
@@ -79,6 +79,11 @@ export function ComposerBox({
     act();
     handle.current?.focus();
   };
+  const attach = (files: Iterable<File>): void => {
+    attachments.add(files);
+    handle.current?.focus();
+  };
+  useDroppedFiles(mount, attach);
   const remove = (key: string): void => {
     attachments.remove(key);
     setRefusal(undefined);
@@ -90,7 +95,7 @@ export function ComposerBox({
       <AttachmentList items={attached} onRemove={remove} />
       <div class="composer-box">
         <div ref={mount} class="composer-box-editor" />
-        <AttachButton onFiles={(files) => thenFocus(() => attachments.add(files))()} />
+        <AttachButton onFiles={attach} />
         {onStop && <IconButton variant="secondary" icon="stop" label="Stop" onClick={thenFocus(onStop)} />}
         {!(onStop && empty) && (
           <IconButton

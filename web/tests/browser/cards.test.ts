@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { expectAccessible, openApp, openTab, startServer } from "./harness";
+import { expectAccessible, openApp, openTab, overlayIn, startServer, startSite } from "./harness";
 
 async function showcase(source) {
   const server = await startServer({ example: "showcase" });
@@ -75,4 +75,31 @@ test("a task card shows a question, a failure and a refusal, and its details sho
   await expectStatus("Couldn’t start");
   expect(await replies.last().innerText()).toContain("no-such-worker");
   await expectAccessible(page);
+});
+
+test("cards and files work for a site's customer, who has no cookie", async () => {
+  const server = await startServer({ example: "showcase" });
+  const site = await startSite(server, { visitor: { externalId: "42", name: "Grace", agents: ["showcase"] } });
+  const { page, open, say, button, replies, messages, root } = overlayIn(await openApp(site, { signedIn: false }));
+  await open();
+  await say("/email ann@example.com Hello");
+  await button("Allow once").click();
+  await replies.getByText("Pretended to write to ann@example.com.").waitFor();
+
+  await say("/task ask");
+  await button("Staging").click();
+  await button("Details").click();
+  await root.getByRole("dialog").getByText("The site is live.").waitFor();
+  await page.keyboard.press("Escape");
+
+  const choosing = page.waitForEvent("filechooser");
+  await button("Attach files").click();
+  const buffer = Buffer.from("R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7", "base64");
+  await (await choosing).setFiles({ name: "dot.gif", mimeType: "image/gif", buffer });
+  await button("Send").click();
+  await replies.getByText("dot.gif is 42 bytes of image/gif.").waitFor();
+  await expect.poll(() => messages.locator(".file-chip img").evaluate((image) => image.naturalWidth)).toBe(1);
+  const downloading = page.waitForEvent("download");
+  await messages.getByRole("button", { name: /dot.gif/ }).click();
+  expect((await downloading).suggestedFilename()).toBe("dot.gif");
 });

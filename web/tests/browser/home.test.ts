@@ -101,7 +101,9 @@ test("files are picked, pasted and dropped, survive a reload, and can be downloa
       return data;
     };
     editor.dispatchEvent(new ClipboardEvent("paste", { clipboardData: holding("pasted.html"), bubbles: true }));
-    editor.dispatchEvent(new DragEvent("drop", { dataTransfer: holding("dropped.txt"), bubbles: true }));
+    editor
+      .closest(".chat")
+      .dispatchEvent(new DragEvent("drop", { dataTransfer: holding("dropped.txt"), bubbles: true }));
   });
   await button("Remove unwanted.png").press("Enter");
   const chips = page.getByRole("list", { name: "Attachments" }).getByRole("listitem");

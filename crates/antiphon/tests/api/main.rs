@@ -2,7 +2,7 @@
 
 mod harness;
 
-mod checkins;
+mod assistant;
 mod events;
 mod model;
 mod people;

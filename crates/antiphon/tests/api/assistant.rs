@@ -1,10 +1,13 @@
-//! The assistant in process, because a check-in needs days to pass.
+//! The assistant in process, because a check-in needs days to pass and a grant needs a tool.
 
-use antiphon::runtime::{Address, ManualClock, Page, Runtime};
+use antiphon::runtime::{Address, ManualClock, Page, Runtime, TypedTool};
 use antiphon_store::Sqlite;
 use serde_json::{Value, json};
 
 use crate::harness::{eventually, text};
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Nothing {}
 
 struct Diary {
     runtime: Runtime,
@@ -16,7 +19,10 @@ impl Diary {
     /// It is noon on Thursday 7 January 2027, in UTC.
     async fn open() -> Self {
         let (clock, folder) = (ManualClock::new("2027-01-07T12:00:00Z".parse().unwrap()), tempfile::tempdir().unwrap());
-        let builder = Runtime::builder().agent(antiphon::assistant()).clock(clock.clone());
+        let assistant = antiphon::assistant()
+            .tool(TypedTool::new("wave", async |_, _: Nothing| Ok(())))
+            .command("wave", async |ctx, _: Nothing| ctx.call_tool("wave", json!({})).await.map(drop));
+        let builder = Runtime::builder().agent(assistant).clock(clock.clone());
         let diary = Self {
             runtime: builder.start(Sqlite::open(folder.path()).unwrap()).await.unwrap(),
             clock,
@@ -106,4 +112,17 @@ async fn a_check_in_is_set_as_people_type_it() {
         assert_eq!(diary.rows("a", "schedules").await.pop().unwrap()["cron"], cron);
     }
     assert_eq!(diary.say("a", "/checkin").await["segments"][0]["fields"][2]["type"], "multiselect");
+}
+
+#[tokio::test]
+async fn a_standing_grant_is_revoked_from_the_chat() {
+    let diary = Diary::open().await;
+    let (owner, card) = (diary.runtime.owner().await.unwrap(), diary.say("a", "/wave").await);
+    let (key, always) =
+        (card["segments"][0]["key"].as_str().unwrap(), serde_json::from_value(json!({ "value": "always" })));
+    diary.runtime.answer(&owner, &address("a"), key, always.unwrap()).await.unwrap();
+    let form = &diary.say("a", "/permissions").await["segments"][0];
+    let revoked = diary.answer("a", form, json!({ "grants": [form["fields"][0]["options"][0]["value"]] })).await;
+    assert_eq!(text(&revoked), "Revoked: wave (assistant)");
+    assert!(text(&diary.say("a", "/permissions").await).starts_with("You have no standing permissions."));
 }
