@@ -61,13 +61,13 @@ impl Output {
         }
     }
 
-    fn redraw(&mut self) -> Option<Segment> {
+    fn redraw(&mut self) -> Option<Spec> {
         let (draft, text) = (self.draft.as_mut()?, growable_text(self.segments.last()?));
         if draft.catch_up(text).is_none() {
             self.draft = None;
             return None;
         }
-        draft.redraw(text).map(proposal)
+        draft.redraw(text)
     }
 
     pub(super) fn take_pieces(&mut self) -> Vec<Piece> {
@@ -87,7 +87,9 @@ impl Output {
         }
         let fresh = certain.iter().enumerate().skip(self.taken_segments);
         pieces.extend(fresh.map(|(index, segment)| Piece { index: index as u32, segment: segment.clone() }));
-        pieces.extend(drawing.map(|segment| Piece { index: certain.len() as u32, segment }));
+        if let Some(spec) = drawing {
+            pieces.push(Piece { index: certain.len() as u32, segment: proposal(spec) });
+        }
         self.taken_segments = certain.len();
         self.taken_bytes = certain.last().map_or(0, |last| growable_text(last).len());
         pieces

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::block::{FOLLOWUP_KINDS, without_bullet};
 use super::draft::Draft;
 use super::escape::{push_escaped, push_word};
+use crate::limits::Limits;
 use crate::widgets::{Choice, Code, Followups, Form, Segment, Task, escape_markdown};
 
 /// Writes a segment as marker text. Put a line break between one segment and the next.
@@ -41,7 +42,7 @@ fn opener(name: &str, subject: Option<&str>, id: Option<&str>) -> String {
 
 fn write_code(Code { text, language }: &Code) -> String {
     // Between tildes, a spec stays code.
-    let may_be_ui = Draft::suits(language.as_deref()) && text.contains("elements");
+    let may_be_ui = Draft::suits(language.as_deref()) && Draft::new(&Limits::default()).finish(text).is_some();
     let language = language.as_deref().unwrap_or_default();
     let (mark, gap) = if may_be_ui || language.contains('`') { ('~', " ") } else { ('`', "") };
     let longest_run = text.split(|c| c != mark).map(str::len).max().unwrap_or_default();

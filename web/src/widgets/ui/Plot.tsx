@@ -61,8 +61,13 @@ function frameOf({ kind, labels, series, unit }: ChartData, width: number): Fram
   const ticks = scale.ticks.map((value) => ({ value, text: amount(value, sign, format) }));
   const tickWidth = Math.max(...ticks.map(({ text }) => textWidth(text)));
 
-  const left = Math.round(sideways ? Math.min(widest, width * 0.38) : tickWidth) + 10;
+  const left = Math.round(sideways ? Math.min(widest, width * 0.38) : tickWidth) + 13;
   const right = width - (sideways ? tickWidth / 2 + 2 : 1);
+  if (sideways && (right - left) / (ticks.length - 1) < tickWidth + 8) {
+    // There is room to name only every other tick. Zero is among those.
+    const zero = scale.ticks.indexOf(0);
+    for (const [index, tick] of ticks.entries()) if ((index - zero) % 2 !== 0) tick.text = "";
+  }
   const band = sideways ? 16 + 12 * (kind === "bar" ? series.length : 1) : (right - left) / count;
   const height = sideways ? TOP + band * count + FOOT : HEIGHT;
   return {
@@ -167,7 +172,7 @@ function Axes({ frame, labels, width }: { frame: Frame; labels: string[]; width:
       {labels.map((label, index) => {
         if (index % stride > 0) return null;
         const at = frame.labelAt(index);
-        return sideways ? aside(at, shortened(label, left - 9)) : below(at, shortened(label, band * stride - 4));
+        return sideways ? aside(at, shortened(label, left - 12)) : below(at, shortened(label, band * stride - 4));
       })}
     </g>
   );
