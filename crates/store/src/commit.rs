@@ -21,6 +21,18 @@ pub struct Commit {
     pub queue: Queue,
 }
 
+impl Commit {
+    /// The size of the bodies that it writes.
+    pub(crate) fn bytes(&self) -> usize {
+        let size = |write: &Write| match write {
+            Write::Put(put) => put.body.len(),
+            Write::PutRecord(record) => record.body.len(),
+            _ => 0,
+        };
+        self.writes.iter().map(size).sum()
+    }
+}
+
 /// The entity of a commit.
 #[derive(Debug, Default)]
 pub enum Target {
@@ -80,6 +92,26 @@ pub enum Write {
     AdoptRecord(&'static str, String),
     /// Removes a record if it exists.
     DeleteRecord(&'static str, String),
+}
+
+impl Write {
+    /// The space and key of the record that it changes.
+    pub(crate) fn record(&self) -> Option<(&'static str, &str)> {
+        match self {
+            Self::PutRecord(PutRecord { space, key, .. }) | Self::DeleteRecord(space, key) | Self::AdoptRecord(space, key) => Some((space, key)),
+            _ => None,
+        }
+    }
+
+    /// The length of the longest text that it puts in an index.
+    pub(crate) fn longest_key(&self) -> usize {
+        let longest = |longest: usize, text: &String| longest.max(text.len());
+        match self {
+            Self::Put(put) => put.tags.iter().chain(put.slot.as_ref().map(|slot| &slot.rank)).fold(put.key.len(), longest),
+            Self::PutRecord(record) => record.tag.iter().fold(record.key.len(), longest),
+            _ => 0,
+        }
+    }
 }
 
 /// A row to write. Its slot, due time and tags replace those of the row before.

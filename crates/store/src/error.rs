@@ -22,7 +22,7 @@ pub enum Error {
     /// The data's format is newer than this build.
     #[error(
         "the data was written by a newer Antiphon (format {found}; this version reads up to {supported}). \
-         Upgrade Antiphon, or choose another folder with --data"
+         Upgrade Antiphon, or choose other data with --data or --database"
     )]
     TooNew {
         /// The format on disk.
@@ -30,6 +30,21 @@ pub enum Error {
         /// The newest format that this build knows.
         supported: usize,
     },
+    /// A key, rank or tag is longer than [`MAX_KEY_BYTES`](crate::MAX_KEY_BYTES).
+    #[error("a key is longer than {} bytes", crate::MAX_KEY_BYTES)]
+    KeyTooLong,
+    /// The store could not be opened as it was described.
+    #[error("{0}")]
+    Setup(String),
+    /// A transfer found a server running.
+    #[error("Antiphon is running on that database. Stop every process first")]
+    InUse,
+    /// A load found data.
+    #[error("the destination already holds Antiphon data")]
+    NotEmpty,
+    /// The other end of a dump or a load stopped midway.
+    #[error("the transfer was cut short")]
+    Incomplete,
     /// The disk or the database failed.
     #[error("storage failed: {0}")]
     Backend(Arc<dyn std::error::Error + Send + Sync>),

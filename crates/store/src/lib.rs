@@ -1,4 +1,4 @@
-//! Antiphon's durable store: one narrow trait, and its SQLite implementation.
+//! Antiphon's durable store: one narrow trait, on SQLite and on PostgreSQL.
 //!
 //! The store keeps *entities* (an event log, current rows and a work queue each) and *records* (everything else). It
 //! does not know what any body means. Its invariants:
@@ -9,9 +9,12 @@
 //!   Recovery is therefore just [`Store::take_over`].
 
 mod commit;
+mod engine;
 mod error;
+mod postgres;
 mod read;
 mod sqlite;
+pub mod transfer;
 
 use std::sync::Arc;
 
@@ -22,6 +25,7 @@ pub use crate::error::Error;
 pub use crate::read::{
     Change, Entity, EntityFilter, Found, Lease, LogPage, Notice, Operation, Query, Record, RecordFilter, Row, Snapshot,
 };
+pub use crate::postgres::Postgres;
 pub use crate::sqlite::Sqlite;
 
 /// One incarnation of an entity. It is never reused.
@@ -33,7 +37,7 @@ pub type Millis = i64;
 /// A set of rows within each entity. The caller assigns the numbers, and they are stored.
 ///
 /// Numbers 1 and 2 are for the logged rows that make up most of a log, since those may be found by walking it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Collection(pub u16);
 
 /// Hears of each change once it is on disk, in commit order. It must not block.
@@ -41,6 +45,9 @@ pub type Listener = Box<dyn Fn(Notice) + Send + Sync>;
 
 /// A page stops growing once its bodies pass this many bytes, so that no read takes unbounded memory.
 pub const PAGE_BYTES: usize = 4 << 20;
+
+/// The longest key, rank or tag. An index entry has to fit in a page.
+pub const MAX_KEY_BYTES: usize = 1024;
 
 /// Durable storage for one installation.
 #[async_trait]
@@ -54,6 +61,8 @@ pub trait Store: Send + Sync + 'static {
     async fn commit(&self, commit: Commit) -> Result<(), Error>;
 
     /// Leases to this process every entity whose holder is dead. Each is announced as [`Notice::Leased`].
+    ///
+    /// A store that processes share goes on doing so, as others die.
     async fn take_over(&self) -> Result<(), Error>;
 
     /// Whether this process holds `name`, which it takes if no live process does. A holder asks again every two seconds.
@@ -61,6 +70,16 @@ pub trait Store: Send + Sync + 'static {
     /// The default suits a store that only one process can have open.
     async fn hold(&self, _name: &str) -> Result<bool, Error> {
         Ok(true)
+    }
+
+    /// How many other live processes have the store open.
+    async fn peers(&self) -> Result<usize, Error> {
+        Ok(0)
+    }
+
+    /// Lets other processes take over this one's work at once. It may commit nothing afterwards.
+    async fn close(&self) -> Result<(), Error> {
+        Ok(())
     }
 
     /// Erases the records that expired before `now`, and any copy that the store still has of a deleted one.
@@ -93,4 +112,16 @@ pub trait Store: Send + Sync + 'static {
 
     /// The records of a space, in key order.
     async fn records(&self, space: &'static str, filter: RecordFilter) -> Result<Vec<Record>, Error>;
+
+    /// Sends everything that the store holds at one moment.
+    async fn dump(&self, sink: tokio::sync::mpsc::Sender<transfer::Chunk>) -> Result<(), Error>;
+
+    /// Fills an empty store from a dump, whole or not at all.
+    async fn load(&self, chunks: transfer::Loading) -> Result<(), Error>;
+}
+
+impl<S: Store> From<S> for Box<dyn Store> {
+    fn from(store: S) -> Self {
+        Box::new(store)
+    }
 }

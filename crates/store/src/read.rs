@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Collection, EntityId, Millis};
+use crate::{Collection, EntityId, Error, Millis, PAGE_BYTES};
 
 /// An entity as it stood when it was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,7 +77,7 @@ pub enum Query {
         collection: Collection,
         /// The order to stay below.
         before: Option<u64>,
-        /// At most this many, and fewer past [`PAGE_BYTES`](crate::PAGE_BYTES).
+        /// At most this many, and fewer past [`PAGE_BYTES`].
         limit: usize,
     },
     /// Every row of a collection, oldest first.
@@ -86,6 +86,36 @@ pub enum Query {
     QueueFront(usize),
     /// The row with the last rank in the queue.
     QueueBack,
+}
+
+impl Query {
+    /// The most rows, and the bytes past which no more are added.
+    pub(crate) fn bounds(&self) -> (usize, usize) {
+        match self {
+            Self::Page { limit, .. } | Self::QueueFront(limit) => (*limit, PAGE_BYTES),
+            Self::Key(..) | Self::QueueBack => (1, PAGE_BYTES),
+            Self::All(_) => (usize::MAX, usize::MAX),
+        }
+    }
+}
+
+/// Takes items until either bound is reached, and says whether any were left.
+pub(crate) fn take_page<T>(
+    items: impl Iterator<Item = Result<T, Error>>,
+    limit: usize,
+    max_bytes: usize,
+    size: impl Fn(&T) -> usize,
+) -> Result<(Vec<T>, bool), Error> {
+    let (mut taken, mut bytes) = (Vec::new(), 0);
+    for item in items {
+        if taken.len() >= limit || bytes >= max_bytes {
+            return Ok((taken, true));
+        }
+        let item = item?;
+        bytes += size(&item);
+        taken.push(item);
+    }
+    Ok((taken, false))
 }
 
 /// The answer to one [`Query`].
@@ -106,15 +136,22 @@ pub struct Snapshot {
     pub found: Vec<Found>,
 }
 
-/// What happened to a row.
+/// What happened to a row. The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     /// It is new.
-    Insert,
+    Insert = 0,
     /// It was replaced.
-    Update,
+    Update = 1,
     /// It was removed.
-    Delete,
+    Delete = 2,
+}
+
+impl Operation {
+    pub(crate) fn stored_as(number: u8) -> Result<Self, Error> {
+        let known = [Self::Insert, Self::Update, Self::Delete].into_iter().find(|known| *known as u8 == number);
+        known.ok_or_else(|| Error::backend("a log entry has an unknown operation"))
+    }
 }
 
 /// An entry of an event log.
@@ -143,6 +180,15 @@ pub struct LogPage {
     pub next: u64,
     /// The sequence of the log's end.
     pub tail: u64,
+}
+
+impl LogPage {
+    /// The first page of the entries that follow `after`.
+    pub(crate) fn take(entries: impl Iterator<Item = Result<Change, Error>>, after: u64, tail: u64, limit: usize) -> Result<Self, Error> {
+        let (changes, more) = take_page(entries, limit, PAGE_BYTES, |change| change.body.len())?;
+        let next = if more { changes.last().map_or(after, |last| last.seq) } else { tail };
+        Ok(Self { changes, next, tail })
+    }
 }
 
 /// The right to run an entity's work and commit its effects.
@@ -190,6 +236,8 @@ pub enum Notice {
     /// An entity was created.
     Created(Arc<Entity>),
     /// An entity's log grew from the sequence `after` to its `tail`.
+    ///
+    /// When another process wrote it, `after` is the tail and the entries have to be read.
     Appended {
         /// The entity after the commit.
         entity: Arc<Entity>,
@@ -210,4 +258,6 @@ pub enum Notice {
     Tagged(String),
     /// A record was written or removed.
     Record(&'static str, String),
+    /// Notices from other processes may have been lost, so nothing that was read before can be trusted.
+    Missed,
 }

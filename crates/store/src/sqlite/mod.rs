@@ -1,8 +1,9 @@
 //! The store on SQLite: one writer thread that groups commits, and a few readers.
 
-mod apply;
 mod open;
 mod queries;
+mod tables;
+mod transfer;
 mod writer;
 
 use std::fs::File;
@@ -12,9 +13,10 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use rusqlite::Connection;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc};
 
 use self::writer::{Job, Writer};
+use crate::transfer::{Chunk, Loading};
 use crate::{
     Collection, Commit, Entity, EntityFilter, EntityId, Error, Listener, LogPage, Millis, Query, Record, RecordFilter,
     Row, Snapshot, Store,
@@ -128,5 +130,13 @@ impl Store for Sqlite {
 
     async fn records(&self, space: &'static str, filter: RecordFilter) -> Result<Vec<Record>, Error> {
         self.reading(move |db| queries::records(db, space, &filter)).await
+    }
+
+    async fn dump(&self, sink: mpsc::Sender<Chunk>) -> Result<(), Error> {
+        self.reading(move |db| transfer::dump(db, &sink)).await
+    }
+
+    async fn load(&self, chunks: Loading) -> Result<(), Error> {
+        self.writer.run(Job::Load(chunks)).await
     }
 }

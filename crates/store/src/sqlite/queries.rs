@@ -4,13 +4,11 @@ use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, Params};
 
+use crate::read::take_page;
 use crate::{
-    Change, Collection, Entity, EntityFilter, EntityId, Error, Found, LogPage, Operation, PAGE_BYTES, Query, Record,
+    Change, Collection, Entity, EntityFilter, EntityId, Error, Found, LogPage, Operation, Query, Record,
     RecordFilter, Row,
 };
-
-/// An operation is stored as its index here.
-pub(super) const OPERATIONS: [Operation; 3] = [Operation::Insert, Operation::Update, Operation::Delete];
 
 macro_rules! entity_columns {
     () => {
@@ -82,7 +80,7 @@ pub(super) fn first_runnable(db: &Connection, entity: EntityId) -> Result<Option
 }
 
 pub(super) fn find(db: &Connection, entity: EntityId, query: &Query) -> Result<Found, Error> {
-    let newest = |collection: Collection, before: Option<u64>, limit: usize, bytes: usize| {
+    let newest = |collection: Collection, before: Option<u64>| {
         let sql = match collection {
             // A row's order is the sequence of the entry that inserted or last moved it.
             Collection(..=2) => select_rows!(
@@ -95,7 +93,7 @@ pub(super) fn find(db: &Connection, entity: EntityId, query: &Query) -> Result<F
             ),
         };
         let before = before.and_then(|before| i64::try_from(before).ok()).unwrap_or(i64::MAX);
-        let mut found = page(db, sql, (entity, collection.0, before), limit, bytes)?;
+        let mut found = page(db, sql, (entity, collection.0, before), query)?;
         found.rows.reverse();
         Ok(found)
     };
@@ -103,48 +101,29 @@ pub(super) fn find(db: &Connection, entity: EntityId, query: &Query) -> Result<F
         Query::Key(collection, key) => {
             Ok(Found { rows: row(db, entity, *collection, key)?.into_iter().collect(), more: false })
         }
-        Query::Page { collection, before, limit } => newest(*collection, *before, *limit, PAGE_BYTES),
-        Query::All(collection) => newest(*collection, None, usize::MAX, usize::MAX),
-        Query::QueueFront(limit) => {
+        Query::Page { collection, before, .. } => newest(*collection, *before),
+        Query::All(collection) => newest(*collection, None),
+        Query::QueueFront(_) => {
             let sql = select_rows!(
                 "rows r indexed by rows_queued",
                 "where r.entity = ? and r.rank is not null order by r.rank, r.ord"
             );
-            page(db, sql, [entity], *limit, PAGE_BYTES)
+            page(db, sql, [entity], query)
         }
         Query::QueueBack => {
             let sql = select_rows!(
                 "rows r indexed by rows_queued",
                 "where r.entity = ? and r.rank is not null order by r.rank desc, r.ord desc"
             );
-            page(db, sql, [entity], 1, PAGE_BYTES)
+            page(db, sql, [entity], query)
         }
     }
 }
 
-fn page(db: &Connection, sql: &str, values: impl Params, limit: usize, max_bytes: usize) -> Result<Found, Error> {
-    let mut select = db.prepare_cached(sql)?;
-    let (rows, more) = take_page(select.query_map(values, read_row)?, limit, max_bytes, |row| row.body.len())?;
+fn page(db: &Connection, sql: &str, values: impl Params, query: &Query) -> Result<Found, Error> {
+    let (mut select, (limit, bytes)) = (db.prepare_cached(sql)?, query.bounds());
+    let (rows, more) = take_page(select.query_and_then(values, |row| Ok(read_row(row)?))?, limit, bytes, |row| row.body.len())?;
     Ok(Found { rows, more })
-}
-
-/// Takes items until either bound is reached, and says whether any were left.
-fn take_page<T>(
-    items: impl Iterator<Item = rusqlite::Result<T>>,
-    limit: usize,
-    max_bytes: usize,
-    size: impl Fn(&T) -> usize,
-) -> Result<(Vec<T>, bool), Error> {
-    let (mut taken, mut bytes) = (Vec::new(), 0);
-    for item in items {
-        if taken.len() >= limit || bytes >= max_bytes {
-            return Ok((taken, true));
-        }
-        let item = item?;
-        bytes += size(&item);
-        taken.push(item);
-    }
-    Ok((taken, false))
 }
 
 pub(super) fn log(db: &Connection, id: EntityId, after: u64, limit: usize) -> Result<LogPage, Error> {
@@ -155,14 +134,9 @@ pub(super) fn log(db: &Connection, id: EntityId, after: u64, limit: usize) -> Re
     )?;
     let read = |row: &rusqlite::Row| {
         let (seq, collection, key, operation, order, body): (_, _, _, u8, _, _) = row.try_into()?;
-        let unknown = rusqlite::Error::IntegralValueOutOfRange(3, operation.into());
-        let operation = *OPERATIONS.get(usize::from(operation)).ok_or(unknown)?;
-        Ok(Change { seq, collection: Collection(collection), key, operation, order, body })
+        Ok(Change { seq, collection: Collection(collection), key, operation: Operation::stored_as(operation)?, order, body })
     };
-    let entries = select.query_map((id, after.min(tail)), read)?;
-    let (changes, more) = take_page(entries, limit, PAGE_BYTES, |change| change.body.len())?;
-    let next = if more { changes.last().map_or(after, |last| last.seq) } else { tail };
-    Ok(LogPage { changes, next, tail })
+    LogPage::take(select.query_and_then((id, after.min(tail)), read)?, after, tail, limit)
 }
 
 pub(super) fn due(db: &Connection, limit: usize) -> Result<Vec<(Arc<Entity>, Row)>, Error> {

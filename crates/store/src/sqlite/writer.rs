@@ -7,7 +7,9 @@ use std::time::Duration;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::apply;
+use super::{tables, transfer};
+use crate::engine;
+use crate::transfer::Loading;
 use crate::{Commit, Error, Listener, Millis, Notice};
 
 /// Bounds how long the first commit of a batch waits for the rest.
@@ -19,6 +21,7 @@ const READER_PATIENCE: Duration = Duration::from_millis(250);
 pub(super) enum Job {
     Commit(Commit),
     TakeOver,
+    Load(Loading),
     Sweep(Millis),
 }
 
@@ -97,18 +100,19 @@ fn write_batch(
     notices: &mut Vec<Notice>,
 ) -> Result<(), Error> {
     for (job, reply) in jobs {
-        let begun = if replies.is_empty() { apply::run(db, "begin immediate", ()) } else { Ok(()) };
+        let begun = if replies.is_empty() { tables::run(db, "begin immediate", ()) } else { Ok(()) };
         let result = begun.and_then(|()| match job {
-            Job::Commit(commit) => apply::commit(db, commit, notices),
-            Job::TakeOver => apply::take_over(db, notices),
-            Job::Sweep(now) => apply::run(db, "delete from records where expires < ?", [now]),
+            Job::Commit(commit) => engine::apply(&mut &*db, commit, notices),
+            Job::Load(chunks) => transfer::load(db, chunks),
+            Job::TakeOver => tables::take_over(db, notices),
+            Job::Sweep(now) => tables::run(db, "delete from records where expires < ?", [now]),
         });
         replies.push((reply, result.clone()));
         if let Err(error @ Error::Backend(_)) = result {
             return Err(error);
         }
     }
-    apply::run(db, "commit", ())
+    tables::run(db, "commit", ())
 }
 
 /// The journal still holds copies of erased pages until it is emptied.

@@ -6,8 +6,8 @@ use antiphon_store::{
 };
 use futures_util::future::join_all;
 
-const NOTES: Collection = Collection(1);
-const PRIVATE: Collection = Collection(64);
+pub(crate) const NOTES: Collection = Collection(1);
+pub(crate) const PRIVATE: Collection = Collection(64);
 
 /// Somewhere that a store can be opened, again and again.
 pub(crate) trait Backend {
@@ -24,7 +24,8 @@ macro_rules! run {
             a_dead_holders_work_is_taken_over_and_its_lease_fenced,
             rows_are_found_across_entities_by_due_time_and_tag,
             erasing_takes_everything_of_the_entity_and_never_reuses_its_id,
-            records_are_versioned_listed_and_swept
+            records_are_versioned_listed_and_swept,
+            any_text_is_a_key_up_to_the_limit_and_pages_are_bounded_in_bytes
         );
     };
     ($backend:ty: $($test:ident),*) => {$(
@@ -36,14 +37,18 @@ macro_rules! run {
 }
 pub(crate) use run;
 
-struct Opened {
-    store: Box<dyn Store>,
+pub(crate) struct Opened {
+    pub(crate) store: Box<dyn Store>,
     leases: Arc<Mutex<Vec<Lease>>>,
 }
 
 impl Opened {
-    async fn on(backend: &impl Backend) -> Self {
-        let (store, leases) = (backend.open().await, Arc::<Mutex<Vec<Lease>>>::default());
+    pub(crate) async fn on(backend: &impl Backend) -> Self {
+        Self::with(backend.open().await)
+    }
+
+    pub(crate) fn with(store: Box<dyn Store>) -> Self {
+        let leases = Arc::<Mutex<Vec<Lease>>>::default();
         let heard = leases.clone();
         store.listen(Box::new(move |notice| {
             if let Notice::Leased(lease) = notice {
@@ -53,17 +58,17 @@ impl Opened {
         Self { store, leases }
     }
 
-    async fn create(&self, name: &str) -> Result<EntityId, Error> {
+    pub(crate) async fn create(&self, name: &str) -> Result<EntityId, Error> {
         let new = NewEntity { kind: "bot".into(), name: name.into(), owner: "mia".into(), parent: None, depth: 0 };
         self.store.commit(Commit { target: Target::Create(new), ..Commit::default() }).await?;
         Ok(self.store.entity("bot", name).await?.unwrap().id)
     }
 
-    async fn write(&self, entity: EntityId, writes: impl IntoIterator<Item = Write>) {
+    pub(crate) async fn write(&self, entity: EntityId, writes: impl IntoIterator<Item = Write>) {
         self.store.commit(to(entity, writes)).await.unwrap();
     }
 
-    async fn keys(&self, entity: EntityId, query: Query) -> Vec<String> {
+    pub(crate) async fn keys(&self, entity: EntityId, query: Query) -> Vec<String> {
         self.store
             .read(entity, vec![query])
             .await
@@ -76,26 +81,26 @@ impl Opened {
             .collect()
     }
 
-    fn lease(&self) -> Option<Lease> {
+    pub(crate) fn lease(&self) -> Option<Lease> {
         let mut leases = self.leases.lock().unwrap();
         assert!(leases.len() <= 1);
         leases.pop()
     }
 }
 
-fn to(entity: EntityId, writes: impl IntoIterator<Item = Write>) -> Commit {
+pub(crate) fn to(entity: EntityId, writes: impl IntoIterator<Item = Write>) -> Commit {
     Commit { target: Target::Entity(entity), writes: writes.into_iter().collect(), ..Commit::default() }
 }
 
-fn note(key: &str, body: &str) -> Put {
+pub(crate) fn note(key: &str, body: &str) -> Put {
     Put::new(NOTES, key, body, true)
 }
 
-fn queued(key: &str, rank: &str, held: bool) -> Write {
+pub(crate) fn queued(key: &str, rank: &str, held: bool) -> Write {
     Write::Put(Put { slot: Some(Slot { rank: rank.into(), held }), ..note(key, "work") })
 }
 
-fn record(key: &str) -> PutRecord {
+pub(crate) fn record(key: &str) -> PutRecord {
     PutRecord { space: "things", key: key.into(), body: vec![0, 255], ..PutRecord::default() }
 }
 
@@ -176,6 +181,7 @@ pub(crate) async fn a_dead_holders_work_is_taken_over_and_its_lease_fenced(backe
     opened.store.commit(Commit { queue: Queue::Claim, ..to(entity, [queued("job", "1", false)]) }).await.unwrap();
     opened.write(entity, [Write::Interrupt]).await;
     let dead = opened.lease().unwrap();
+    opened.store.close().await.unwrap();
     drop(opened);
 
     let opened = Opened::on(backend).await;
@@ -238,4 +244,20 @@ pub(crate) async fn records_are_versioned_listed_and_swept(backend: &impl Backen
     assert_eq!(keys(RecordFilter { tag: Some("mia".into()), ..RecordFilter::default() }).await, ["b"]);
     store.sweep(6).await.unwrap();
     assert_eq!(keys(RecordFilter::default()).await, ["a", "b"]);
+}
+
+pub(crate) async fn any_text_is_a_key_up_to_the_limit_and_pages_are_bounded_in_bytes(backend: &impl Backend) {
+    let opened = Opened::on(backend).await;
+    let entity = opened.create("a").await.unwrap();
+    let (keys, body) = (["nul\u{0}'; --", "🍵", &"k".repeat(1024), "last"], "x".repeat(3 << 20));
+    opened.write(entity, keys.map(|key| Write::Put(note(key, &body)))).await;
+    let long = to(entity, [note("fine", ""), note(&"k".repeat(1025), "")].map(Write::Put));
+    assert!(matches!(opened.store.commit(long).await, Err(Error::KeyTooLong)));
+    assert_eq!(opened.keys(entity, Query::All(NOTES)).await, keys);
+
+    let page = Query::Page { collection: NOTES, before: None, limit: 99 };
+    let found = opened.store.read(entity, vec![page]).await.unwrap().found.remove(0);
+    assert_eq!((found.rows.len(), found.more), (2, true));
+    let log = opened.store.log(entity, 0, 99).await.unwrap();
+    assert_eq!((log.changes.len(), log.next, log.tail), (2, 2, 4));
 }

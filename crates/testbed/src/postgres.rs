@@ -1,0 +1,119 @@
+//! A throwaway PostgreSQL cluster.
+
+use std::ffi::OsStr;
+use std::net::TcpListener;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// PostgreSQL refuses to run as root, so root runs it as `nobody`.
+const NOBODY: u32 = 65534;
+
+/// A new database if `ANTIPHON_TEST_STORE` is `postgres`, which is how the suites are run on the second store.
+pub fn database_under_test() -> Option<String> {
+    match std::env::var("ANTIPHON_TEST_STORE").as_deref() {
+        Ok("postgres") => Some(Cluster::shared().new_database()),
+        Ok("sqlite") | Err(_) => None,
+        Ok(other) => panic!("ANTIPHON_TEST_STORE must be sqlite or postgres, not {other}"),
+    }
+}
+
+/// A cluster on a free loopback port. It is stopped and removed when it is dropped, or when this process ends.
+pub struct Cluster {
+    programs: PathBuf,
+    folder: PathBuf,
+    port: u16,
+    as_root: bool,
+    databases: AtomicU32,
+    cleaner: Child,
+}
+
+impl Cluster {
+    /// One that all the tests of this process share.
+    pub fn shared() -> &'static Self {
+        static SHARED: LazyLock<Cluster> = LazyLock::new(Cluster::start);
+        &SHARED
+    }
+
+    /// One of the caller's own.
+    pub fn start() -> Self {
+        let (programs, folder) = (programs(), tempfile::tempdir().unwrap().keep());
+        let as_root = folder.metadata().unwrap().uid() == 0;
+        if as_root {
+            std::os::unix::fs::chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
+        }
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        // Its input closes however this process ends. Its own group keeps Ctrl-C from ending it first.
+        let script = r#"read -r _; "$0/pg_ctl" stop -D "$1/data" -m immediate >/dev/null 2>&1; rm -rf "$1""#;
+        let mut cleaner = command("sh", &folder, as_root);
+        cleaner.args(["-c", script]).arg(&programs).arg(&folder).process_group(0);
+        let cleaner = cleaner.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let cluster = Self { programs, folder, port, as_root, databases: AtomicU32::new(0), cleaner };
+        cluster.run("initdb", &["-D", "data", "-U", "antiphon", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]);
+        cluster.resume("");
+        cluster
+    }
+
+    /// Stops it as a crash would.
+    pub fn crash(&self) {
+        self.run("pg_ctl", &["stop", "-D", "data", "-m", "immediate"]);
+    }
+
+    /// Starts it again, with these further server options.
+    pub fn resume(&self, options: &str) {
+        let options = format!("-p {} -h 127.0.0.1 -k '' -N 400 {options}", self.port);
+        self.run("pg_ctl", &["start", "-w", "-D", "data", "-l", "log", "-o", &options]);
+    }
+
+    /// The folder that holds its `data` and its `log`.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The URL of a new, empty database.
+    pub fn new_database(&self) -> String {
+        let name = format!("test{}", self.databases.fetch_add(1, Ordering::Relaxed));
+        let server = format!("postgres://antiphon@127.0.0.1:{}", self.port);
+        self.sql(&format!("{server}/postgres"), &format!("create database {name}"));
+        format!("{server}/{name}")
+    }
+
+    /// What `psql` prints for this SQL.
+    pub fn sql(&self, url: &str, sql: &str) -> String {
+        self.run("psql", &["-XAtq", "-v", "ON_ERROR_STOP=1", "-c", sql, url])
+    }
+
+    /// What one of PostgreSQL's own programs prints.
+    pub fn run(&self, program: &str, arguments: &[&str]) -> String {
+        let output = command(self.programs.join(program), &self.folder, self.as_root).args(arguments).output().unwrap();
+        assert!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        // Waiting closes its input first.
+        let _ = self.cleaner.wait();
+    }
+}
+
+fn command(program: impl AsRef<OsStr>, folder: &Path, as_root: bool) -> Command {
+    let mut command = Command::new(program);
+    if as_root {
+        command.uid(NOBODY).gid(NOBODY);
+    }
+    command.current_dir(folder).env_clear().env("PATH", "/usr/bin:/bin").env("LC_ALL", "C");
+    command
+}
+
+/// Debian keeps the server's programs off the `PATH`.
+fn programs() -> PathBuf {
+    let debian = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|it| it.path().join("bin"));
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let found = debian.chain(std::env::split_paths(&path)).find(|folder| folder.join("initdb").exists());
+    found.expect("these tests need PostgreSQL's server programs, which scripts/test installs")
+}
