@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use antiphon_agent::ModelVariables;
 use antiphon_protocol::limits::Limits;
 use antiphon_runtime::SecretKey;
+use antiphon_store::{Postgres, Sqlite, Store};
 use serde::Deserialize;
 use url::Url;
 
@@ -14,7 +15,7 @@ const FILE_NAME: &str = "antiphon.toml";
 const DEFAULT_PORT: u16 = 7264;
 
 /// Settings as they are given on the command line, in variables or in a file.
-#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[derive(Clone, Default, clap::Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Overrides {
     /// The data folder [default: the platform's own]
@@ -34,6 +35,9 @@ pub struct Overrides {
     #[arg(long, env = "ANTIPHON_TUNNEL_URL", value_name = "URL")]
     #[serde(alias = "tunnel-url", alias = "tunnelUrl")]
     pub tunnel_url: Option<Url>,
+    /// A postgres:// URL, to keep the data there and share it between processes [default: SQLite in the data folder]
+    #[arg(long, env = "ANTIPHON_DATABASE", value_name = "URL", hide_env_values = true)]
+    pub database: Option<String>,
     /// The limits. They can only be set in the file.
     #[arg(skip)]
     pub limits: Option<Limits>,
@@ -47,6 +51,7 @@ impl Overrides {
             host: self.host.or(lower.host),
             public_url: self.public_url.or(lower.public_url),
             tunnel_url: self.tunnel_url.or(lower.tunnel_url),
+            database: self.database.or(lower.database),
             limits: self.limits.or(lower.limits),
         }
     }
@@ -75,6 +80,8 @@ pub struct Config {
     pub public_url: Option<Url>,
     /// Where a tunnel leads to the server.
     pub tunnel_url: Option<Url>,
+    /// The URL of a PostgreSQL database. Without one, the data is in SQLite in the data folder.
+    pub database: Option<String>,
     /// The sizes past which input is refused.
     pub limits: Limits,
     /// A bearer token that is accepted as the owner's.
@@ -95,6 +102,7 @@ impl Config {
             host,
             public_url: None,
             tunnel_url: None,
+            database: None,
             limits,
             owner_token: None,
             secret_key: None,
@@ -123,6 +131,7 @@ impl Config {
             host: given.host.unwrap_or(defaults.host),
             public_url: given.public_url,
             tunnel_url: given.tunnel_url,
+            database: given.database.filter(|url| !url.trim().is_empty()),
             limits: given.limits.unwrap_or(defaults.limits),
             owner_token: secret_variable("ANTIPHON_OWNER_TOKEN"),
             secret_key: secret_variable("ANTIPHON_SECRET_KEY")
@@ -131,6 +140,20 @@ impl Config {
             model_variables: ModelVariables::from_environment(),
             data: defaults.data,
         })
+    }
+
+    /// Opens the database, or else the data folder's own.
+    pub async fn open_store(&self) -> Result<Box<dyn Store>, ServeError> {
+        let Some(url) = &self.database else { return Ok(Sqlite::open(&self.data)?.into()) };
+        if !Self::is_database_url(url) {
+            return Err(ServeError::Config("the database must be a postgres:// URL. For SQLite, use --data".into()));
+        }
+        Ok(Postgres::open(url.trim()).await?.into())
+    }
+
+    /// Whether this names a PostgreSQL database rather than a folder.
+    pub fn is_database_url(place: &str) -> bool {
+        ["postgres://", "postgresql://"].iter().any(|scheme| place.trim().starts_with(scheme))
     }
 
     /// [`load`](Self::load), from the `ANTIPHON_*` variables.

@@ -5,7 +5,6 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use antiphon_agent::ModelPlugin;
 use antiphon_runtime::{Agent, Runtime};
-use antiphon_store::Sqlite;
 use axum::Router;
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
@@ -72,7 +71,7 @@ impl Antiphon {
     pub async fn listen(self) -> Result<Listening, ServeError> {
         let config = self.config.map_or_else(Config::from_environment, Ok)?;
         // The store comes first, so that a second copy is told about the first rather than about the port.
-        let store = Sqlite::open(&config.data)?;
+        let store = config.open_store().await?;
         let listener = TcpListener::bind((config.host.as_str(), config.port))
             .await
             .map_err(|cause| ServeError::Listen { address: format!("{}:{}", config.host, config.port), cause })?;

@@ -120,9 +120,8 @@ impl From<store::Error> for Error {
             store::Error::Gone => (ErrorKind::NotFound, ERASED),
             store::Error::Exists => (ErrorKind::Conflict, "already_exists"),
             store::Error::StaleLease => (ErrorKind::Conflict, LEASE_LOST),
-            store::Error::Locked(_) | store::Error::TooNew { .. } | store::Error::Backend(_) => {
-                (ErrorKind::Unavailable, "storage_unavailable")
-            }
+            store::Error::KeyTooLong => (ErrorKind::Invalid, "key_too_long"),
+            _ => (ErrorKind::Unavailable, "storage_unavailable"),
         };
         Self::new(kind, code, error.to_string())
     }

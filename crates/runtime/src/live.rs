@@ -131,6 +131,17 @@ impl Hub {
         (self.entities.0.lock().keys().copied().collect(), self.people.0.lock().keys().cloned().collect())
     }
 
+    /// Sends every reader to the store.
+    pub(crate) fn resync(&self) {
+        let signal = Signal::Frame(Arc::new(LiveFrame::Sync));
+        self.entities
+            .0
+            .lock()
+            .values()
+            .chain(self.people.0.lock().values())
+            .for_each(|channel| drop(channel.send(signal.clone())));
+    }
+
     pub(crate) fn tagged(&self, tag: &str) {
         match tag.split_once(':') {
             Some((topic, person)) => self.changed(Some(person), topic),

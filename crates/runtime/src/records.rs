@@ -94,6 +94,12 @@ impl<K: Clone + Eq + std::hash::Hash, T> ReadCache<K, T> {
         self.values.iter().map(|(_, value)| value).collect()
     }
 
+    pub(crate) fn clear(&self) {
+        let mut changes = self.changes.lock();
+        *changes += 1;
+        self.values.clear();
+    }
+
     pub(crate) fn forget(&self, key: &K) {
         let mut changes = self.changes.lock();
         *changes += 1;

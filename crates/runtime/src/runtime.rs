@@ -77,7 +77,8 @@ impl Builder {
     }
 
     /// Starts on this store: work that a crash cut off runs again, and timers begin to fire.
-    pub async fn start(self, store: impl Store) -> Result<Runtime, Error> {
+    pub async fn start(self, store: impl Into<Box<dyn Store>>) -> Result<Runtime, Error> {
+        let store = store.into();
         let mut agents: Vec<Arc<Agent>> = Vec::new();
         for agent in self.agents {
             if agents.iter().any(|earlier| earlier.name == agent.name) {
@@ -87,9 +88,9 @@ impl Builder {
         }
         let (plugins, markers) = crate::plugins::Plugins::new(self.plugins, &self.limits)?;
         let runtime = Runtime(Arc::new(Inner {
-            installation: installation_id(&store).await?,
-            vault: crate::secrets::Vault::open(self.secrets, &store).await?,
-            store: Box::new(store),
+            installation: installation_id(&*store).await?,
+            vault: crate::secrets::Vault::open(self.secrets, &*store).await?,
+            store,
             agents,
             clock: self.clock,
             markers: Arc::new(markers),
@@ -177,6 +178,12 @@ impl Runtime {
         self.0.clock.now()
     }
 
+    /// Hands this process's work to the others that share its store. It can commit nothing afterwards.
+    pub async fn close(&self) -> Result<(), Error> {
+        self.stop_services().await;
+        Ok(self.store().close().await?)
+    }
+
     pub(crate) fn millis(&self) -> Millis {
         self.now().as_millisecond()
     }
@@ -228,6 +235,16 @@ impl Runtime {
             Notice::Record(space, key) if ACCESS_SPACES.contains(&space) => self.hear_of_access(space, &key),
             Notice::Record(space, key) if space == crate::tools::GRANTS.name => self.grant_changed(&key),
             Notice::Record(..) => {}
+            Notice::Missed => {
+                inner.entities.clear();
+                inner.people.clear();
+                inner.credentials.clear();
+                self.forget_secrets();
+                inner.access_changes.send_replace(());
+                inner.plugins.stale.send_replace(());
+                inner.alarm.no_later_than(0);
+                inner.hub.resync();
+            }
         }
     }
 }

@@ -98,7 +98,9 @@ impl Write {
     /// The space and key of the record that it changes.
     pub(crate) fn record(&self) -> Option<(&'static str, &str)> {
         match self {
-            Self::PutRecord(PutRecord { space, key, .. }) | Self::DeleteRecord(space, key) | Self::AdoptRecord(space, key) => Some((space, key)),
+            Self::PutRecord(PutRecord { space, key, .. })
+            | Self::DeleteRecord(space, key)
+            | Self::AdoptRecord(space, key) => Some((space, key)),
             _ => None,
         }
     }
@@ -107,7 +109,9 @@ impl Write {
     pub(crate) fn longest_key(&self) -> usize {
         let longest = |longest: usize, text: &String| longest.max(text.len());
         match self {
-            Self::Put(put) => put.tags.iter().chain(put.slot.as_ref().map(|slot| &slot.rank)).fold(put.key.len(), longest),
+            Self::Put(put) => {
+                put.tags.iter().chain(put.slot.as_ref().map(|slot| &slot.rank)).fold(put.key.len(), longest)
+            }
             Self::PutRecord(record) => record.tag.iter().fold(record.key.len(), longest),
             _ => 0,
         }

@@ -26,7 +26,8 @@ pub(crate) struct State {
 impl State {
     pub(crate) fn new(id: EntityId, new: NewEntity, now: Millis) -> Self {
         let NewEntity { kind, name, owner, parent, depth } = new;
-        let entity = Entity { id, kind, name, owner, parent, depth, created_at: now, updated_at: now, tail: 0, busy: false };
+        let entity =
+            Entity { id, kind, name, owner, parent, depth, created_at: now, updated_at: now, tail: 0, busy: false };
         Self { entity, seq: 0, queued: 0, epoch: 0, turn: 0, work: None, crashes: 0, interrupted: false }
     }
 
@@ -128,7 +129,8 @@ pub(crate) fn apply<T: Tables>(tables: &mut T, commit: Commit, notices: &mut Vec
 }
 
 fn holds<T: Tables>(tables: &mut T, state: Option<&State>, check: &Check) -> Result<bool, Error> {
-    let mut head = |collection: Collection, key: &str| state.map_or(Ok(None), |it| tables.head((it.entity.id, collection, key)));
+    let mut head =
+        |collection: Collection, key: &str| state.map_or(Ok(None), |it| tables.head((it.entity.id, collection, key)));
     Ok(match check {
         Check::Row(collection, key, version) => head(*collection, key)?.map(|head| head.version) == *version,
         Check::Waiting(collection, key) => {
@@ -172,7 +174,11 @@ impl Open {
             return Ok(());
         }
         let operation = if old.is_some() { Operation::Update } else { Operation::Insert };
-        self.append(tables, Change { seq, collection: put.collection, key: put.key, operation, order, body: put.body }, &body)
+        self.append(
+            tables,
+            Change { seq, collection: put.collection, key: put.key, operation, order, body: put.body },
+            &body,
+        )
     }
 
     fn delete<T: Tables>(
@@ -195,11 +201,21 @@ impl Open {
         }
         self.state.seq += 1;
         let (seq, body) = (self.state.seq, tables.text(&old.body)?);
-        self.append(tables, Change { seq, collection, key, operation: Operation::Delete, order: old.order, body }, &old.body)
+        self.append(
+            tables,
+            Change { seq, collection, key, operation: Operation::Delete, order: old.order, body },
+            &old.body,
+        )
     }
 
     /// Undoes what a row holds outside its own table, before it is replaced or removed.
-    fn release<T: Tables>(&mut self, tables: &mut T, row: RowId, old: &Head<T::Body>, notices: &mut Vec<Notice>) -> Result<(), Error> {
+    fn release<T: Tables>(
+        &mut self,
+        tables: &mut T,
+        row: RowId,
+        old: &Head<T::Body>,
+        notices: &mut Vec<Notice>,
+    ) -> Result<(), Error> {
         self.state.queued -= usize::from(old.queued);
         if !old.logged {
             tables.free(&old.body)?;
@@ -224,7 +240,13 @@ impl Open {
     }
 
     /// Moves the queue on, saves the entity's counters and says what happened.
-    fn close<T: Tables>(self, tables: &mut T, queue: Queue, now: Millis, notices: &mut Vec<Notice>) -> Result<(), Error> {
+    fn close<T: Tables>(
+        self,
+        tables: &mut T,
+        queue: Queue,
+        now: Millis,
+        notices: &mut Vec<Notice>,
+    ) -> Result<(), Error> {
         let Self { mut state, changes } = self;
         if matches!(queue, Queue::Progress | Queue::Finish | Queue::Next) {
             state.crashes = 0;

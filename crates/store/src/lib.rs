@@ -22,10 +22,10 @@ use async_trait::async_trait;
 
 pub use crate::commit::{Check, Commit, NewEntity, Put, PutRecord, Queue, Slot, Target, Write};
 pub use crate::error::Error;
+pub use crate::postgres::Postgres;
 pub use crate::read::{
     Change, Entity, EntityFilter, Found, Lease, LogPage, Notice, Operation, Query, Record, RecordFilter, Row, Snapshot,
 };
-pub use crate::postgres::Postgres;
 pub use crate::sqlite::Sqlite;
 
 /// One incarnation of an entity. It is never reused.

@@ -184,7 +184,12 @@ pub struct LogPage {
 
 impl LogPage {
     /// The first page of the entries that follow `after`.
-    pub(crate) fn take(entries: impl Iterator<Item = Result<Change, Error>>, after: u64, tail: u64, limit: usize) -> Result<Self, Error> {
+    pub(crate) fn take(
+        entries: impl Iterator<Item = Result<Change, Error>>,
+        after: u64,
+        tail: u64,
+        limit: usize,
+    ) -> Result<Self, Error> {
         let (changes, more) = take_page(entries, limit, PAGE_BYTES, |change| change.body.len())?;
         let next = if more { changes.last().map_or(after, |last| last.seq) } else { tail };
         Ok(Self { changes, next, tail })

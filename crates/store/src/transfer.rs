@@ -68,9 +68,11 @@ impl Chunk {
 
     /// Adds a row, and gives the chunk if that filled it.
     pub(crate) fn push(&mut self, row: Vec<Cell>) -> Option<Self> {
-        self.bytes += row.iter().map(|cell| if let Cell::Bytes(Some(bytes)) = cell { bytes.len() } else { 8 }).sum::<usize>();
+        self.bytes +=
+            row.iter().map(|cell| if let Cell::Bytes(Some(bytes)) = cell { bytes.len() } else { 8 }).sum::<usize>();
         self.rows.push(row);
-        (self.rows.len() >= CHUNK_ROWS || self.bytes >= crate::PAGE_BYTES).then(|| std::mem::replace(self, Self::new(self.part)))
+        (self.rows.len() >= CHUNK_ROWS || self.bytes >= crate::PAGE_BYTES)
+            .then(|| std::mem::replace(self, Self::new(self.part)))
     }
 }
 

@@ -52,7 +52,8 @@ impl Cluster {
         cleaner.args(["-c", script]).arg(&programs).arg(&folder).process_group(0);
         let cleaner = cleaner.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let cluster = Self { programs, folder, port, as_root, databases: AtomicU32::new(0), cleaner };
-        cluster.run("initdb", &["-D", "data", "-U", "antiphon", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]);
+        cluster
+            .run("initdb", &["-D", "data", "-U", "antiphon", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]);
         cluster.resume("");
         cluster
     }
@@ -81,9 +82,23 @@ impl Cluster {
         format!("{server}/{name}")
     }
 
+    /// Has the processes that were killed on this database count as dead now, rather than in a few seconds.
+    pub fn bury_nodes(&self, url: &str) {
+        let bury = "do $$ begin
+            perform pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and application_name = 'antiphon';
+            delete from antiphon.nodes;
+            exception when undefined_table then null; end $$";
+        self.sql(url, bury);
+    }
+
     /// What `psql` prints for this SQL.
     pub fn sql(&self, url: &str, sql: &str) -> String {
         self.run("psql", &["-XAtq", "-v", "ON_ERROR_STOP=1", "-c", sql, url])
+    }
+
+    /// Everything in a database, with its text readable.
+    pub fn dump(&self, url: &str) -> String {
+        self.run("pg_dump", &["--data-only", &format!("{url}?options=-cbytea_output%3Descape")])
     }
 
     /// What one of PostgreSQL's own programs prints.
@@ -112,7 +127,8 @@ fn command(program: impl AsRef<OsStr>, folder: &Path, as_root: bool) -> Command 
 
 /// Debian keeps the server's programs off the `PATH`.
 fn programs() -> PathBuf {
-    let debian = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|it| it.path().join("bin"));
+    let debian =
+        std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|it| it.path().join("bin"));
     let path = std::env::var_os("PATH").unwrap_or_default();
     let found = debian.chain(std::env::split_paths(&path)).find(|folder| folder.join("initdb").exists());
     found.expect("these tests need PostgreSQL's server programs, which scripts/test installs")

@@ -2,11 +2,13 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use antiphon_testbed::Cluster;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub(crate) const DATABASE: &str = "ANTIPHON_DATABASE";
 pub(crate) const OWNER_TOKEN: &str = "test-owner-token-0123456789abcdef";
 
 /// Polls until `probe` gives a value.
@@ -46,9 +48,22 @@ impl Server {
     }
 
     pub(crate) fn in_home(home: TempDir, variables: &[(&str, &str)]) -> Self {
-        let variables: Vec<_> = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let database = antiphon_testbed::database_under_test().map(|url| (DATABASE.to_owned(), url));
+        let variables: Vec<_> = database
+            .into_iter()
+            .chain(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())))
+            .collect();
         let (child, link, owner) = launch(&home, &variables);
         Self { child, variables, home, link, owner }
+    }
+
+    /// Its PostgreSQL database, if that is its store.
+    pub(crate) fn database(&self) -> Option<&str> {
+        self.variables
+            .iter()
+            .rfind(|(name, _)| name == DATABASE)
+            .map(|(_, url)| url.as_str())
+            .filter(|url| !url.is_empty())
     }
 
     /// `kill -9`.
@@ -60,10 +75,11 @@ impl Server {
     /// Kills it and starts it again on the same data, at a new port.
     pub(crate) fn restart(&mut self) {
         self.kill();
+        self.database().inspect(|url| Cluster::shared().bury_nodes(url));
         (self.child, self.link, self.owner) = launch(&self.home, &self.variables);
     }
 
-    /// The names of the files in its home, log included, that hold this text.
+    /// The names of the files in its home, log included, that hold this text, and its database if that does.
     pub(crate) fn files_holding(&self, text: &str) -> Vec<String> {
         let files = [self.home.path().to_owned(), self.home.path().join("data")]
             .map(|folder| std::fs::read_dir(folder).unwrap());
@@ -76,6 +92,7 @@ impl Server {
             .map(|entry| entry.unwrap().path())
             .filter(holds)
             .map(|path| path.display().to_string())
+            .chain(self.database().filter(|url| Cluster::shared().dump(url).contains(text)).map(str::to_owned))
             .collect()
     }
 }

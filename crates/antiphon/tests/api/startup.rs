@@ -12,7 +12,7 @@ fn refusal(home: &TempDir, arguments: &[&str]) -> String {
 
 #[tokio::test]
 async fn a_second_process_on_the_same_folder_or_port_is_refused() {
-    let server = Server::start();
+    let server = Server::with(&[(crate::harness::DATABASE, "")]);
     let port = server.owner.base.rsplit(':').next().unwrap();
     assert!(
         refusal(&server.home, &["--data", "data", "--port", port]).contains("another Antiphon process is using data")

@@ -93,7 +93,7 @@ pub(crate) struct Plugins {
     snapshot: RwLock<Arc<Snapshot>>,
     /// Held while a snapshot is built, so that an older read never replaces a newer one.
     pub(super) services: tokio::sync::Mutex<Services>,
-    stale: watch::Sender<()>,
+    pub(crate) stale: watch::Sender<()>,
     pub(super) data_changes: watch::Sender<()>,
 }
 

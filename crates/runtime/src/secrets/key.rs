@@ -88,6 +88,7 @@ pub(super) fn unusable(message: impl Into<String>) -> Error {
 /// Written beside its place and then renamed, so that a crash cannot leave half a key.
 fn write_private(path: &Path, digits: &str) -> io::Result<()> {
     let unfinished = path.with_extension("new");
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

@@ -96,4 +96,9 @@ impl Runtime {
             }
         }
     }
+
+    /// Drops what is remembered of stored secrets.
+    pub(crate) fn forget_secrets(&self) {
+        self.0.vault.scanners.clear();
+    }
 }

@@ -5,7 +5,7 @@ use antiphon_protocol::answer::Submission;
 use antiphon_protocol::api::{Accepted, SendRequest};
 use antiphon_protocol::people::{Principal, Role};
 use antiphon_runtime::{Address, Agent, Builder, Error, ManualClock, Page, Runtime};
-use antiphon_store::Sqlite;
+use antiphon_store::{Postgres, Sqlite, Store};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -25,12 +25,18 @@ pub(crate) async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Op
     panic!("timed out waiting for {what}");
 }
 
+async fn open_alone(url: &str) -> Postgres {
+    antiphon_testbed::Cluster::shared().bury_nodes(url);
+    Postgres::open(url).await.unwrap()
+}
+
 /// A runtime on threads of its own, so that a test can drop its tasks at any point, as a crash would.
 pub(crate) struct World {
     running: Option<(Runtime, tokio::runtime::Runtime)>,
     setup: Box<dyn Fn(Builder) -> Builder>,
     pub(crate) clock: ManualClock,
     pub(crate) folder: TempDir,
+    pub(crate) database: Option<String>,
 }
 
 impl World {
@@ -40,14 +46,23 @@ impl World {
 
     pub(crate) async fn new(setup: impl Fn(Builder) -> Builder + 'static) -> Self {
         let (clock, folder) = (ManualClock::new(at("2027-01-04T12:00:00Z")), TempDir::new().unwrap());
-        let mut world = Self { running: None, setup: Box::new(setup), clock, folder };
+        let mut world = Self {
+            running: None,
+            setup: Box::new(setup),
+            clock,
+            folder,
+            database: antiphon_testbed::database_under_test(),
+        };
         world.start().await;
         world
     }
 
     pub(crate) async fn start(&mut self) {
         let threads = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
-        let store = eventually("the folder to be free", async || Sqlite::open(self.folder.path()).ok()).await;
+        let store: Box<dyn Store> = match self.database.clone() {
+            Some(url) => threads.spawn(async move { open_alone(&url).await }).await.unwrap().into(),
+            None => eventually("the folder to be free", async || Sqlite::open(self.folder.path()).ok()).await.into(),
+        };
         let starting = (self.setup)(Runtime::builder().clock(self.clock.clone())).start(store);
         self.running = Some((threads.spawn(starting).await.unwrap().unwrap(), threads));
     }

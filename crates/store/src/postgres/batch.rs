@@ -80,7 +80,9 @@ impl<'a> Touched<'a> {
         }
         for write in &commit.writes {
             match write {
-                Write::Put(Put { collection, key, .. }) | Write::Delete(collection, key) | Write::Forget(collection, key) => {
+                Write::Put(Put { collection, key, .. })
+                | Write::Delete(collection, key)
+                | Write::Forget(collection, key) => {
                     self.rows.insert((id, *collection, key));
                 }
                 Write::Erase => self.erased.extend([id]),
@@ -112,7 +114,11 @@ fn current(found: &tokio_postgres::Row) -> Result<(Key, Current), Error> {
 
 impl Batch {
     /// Runs `opening`, then locks and reads for these commits. Every node locks in the same order, so none deadlock.
-    pub(super) async fn fetch(client: &ClientWrapper, opening: Vec<Statement>, commits: &[Commit]) -> Result<Self, Error> {
+    pub(super) async fn fetch(
+        client: &ClientWrapper,
+        opening: Vec<Statement>,
+        commits: &[Commit],
+    ) -> Result<Self, Error> {
         let mut touched = Touched::default();
         commits.iter().for_each(|commit| touched.add(commit));
         let Touched { entities, claimed, erased, rows, names, records } = touched;
@@ -121,7 +127,12 @@ impl Batch {
         let absent: Vec<(&str, &str)> = names.iter().copied().chain(records.iter().copied()).collect();
         let lock_absent = "select pg_advisory_xact_lock(hash) from (select distinct
             hashtextextended(encode(a || b, 'hex'), 0) as hash from unnest($1::bytea[], $2::bytea[]) it (a, b) order by 1) hashes";
-        let lock_entities = concat!("select ", entity_columns!(), counter_columns!(), " from entities e where id = any($1) order by id for update");
+        let lock_entities = concat!(
+            "select ",
+            entity_columns!(),
+            counter_columns!(),
+            " from entities e where id = any($1) order by id for update"
+        );
         let read_rows = concat!(
             "select ",
             current_columns!(),
@@ -154,12 +165,16 @@ impl Batch {
 
         let (skipped, opened) = (asked.each_ref().map(|(skipped, _)| *skipped), opening.len());
         let needed = asked.into_iter().filter(|(skipped, _)| !skipped).map(|(_, statement)| statement);
-        let mut results = sql::pipeline(client, opening.into_iter().chain(needed).collect()).await?.into_iter().skip(opened);
+        let mut results =
+            sql::pipeline(client, opening.into_iter().chain(needed).collect()).await?.into_iter().skip(opened);
         let [_, states, named, fronts, names, versions, tags] =
             skipped.map(|skipped| if skipped { Vec::new() } else { results.next().unwrap_or_default() });
 
         let mut batch = Self {
-            entities: states.iter().map(|found| sql::state(found).map(|it| (it.entity.id, it))).collect::<Result<_, _>>()?,
+            entities: states
+                .iter()
+                .map(|found| sql::state(found).map(|it| (it.entity.id, it)))
+                .collect::<Result<_, _>>()?,
             rows: named.iter().chain(&fronts).map(current).collect::<Result<_, _>>()?,
             erased_tags: tags.iter().map(|found| sql::text(found, "tag")).collect::<Result<_, _>>()?,
             ..Self::default()
@@ -197,7 +212,11 @@ impl Tables for Batch {
 
     fn create(&mut self, new: NewEntity, now: Millis) -> Result<State, Error> {
         self.names.insert((new.kind.clone(), new.name.clone()));
-        Ok(State::new(self.fresh_ids.pop().ok_or_else(|| Error::backend("no id was drawn for a new entity"))?, new, now))
+        Ok(State::new(
+            self.fresh_ids.pop().ok_or_else(|| Error::backend("no id was drawn for a new entity"))?,
+            new,
+            now,
+        ))
     }
 
     fn save(&mut self, state: State, _: bool) -> Result<(), Error> {
@@ -232,7 +251,8 @@ impl Tables for Batch {
 
     fn first_runnable(&mut self, entity: EntityId) -> Result<Option<Row>, Error> {
         let own = self.rows.range(key((entity, Collection(0), ""))..key((entity + 1, Collection(0), "")));
-        let runnable = own.filter_map(|(_, it)| it.slot.as_ref().filter(|slot| !slot.held).map(|slot| (&slot.rank, &it.row)));
+        let runnable =
+            own.filter_map(|(_, it)| it.slot.as_ref().filter(|slot| !slot.held).map(|slot| (&slot.rank, &it.row)));
         Ok(runnable.min_by_key(|(rank, row)| (*rank, row.order)).map(|(_, row)| row.clone()))
     }
 

@@ -42,10 +42,13 @@ pub(super) struct Connector {
 impl Connector {
     /// No error quotes the URL, since it may hold a password.
     pub(super) fn new(url: &str) -> Result<Self, Error> {
-        let unreadable = |cause: &dyn std::fmt::Display| Error::Setup(format!("the database URL cannot be used: {cause}"));
+        let unreadable =
+            |cause: &dyn std::fmt::Display| Error::Setup(format!("the database URL cannot be used: {cause}"));
         let mut url = Url::parse(url).map_err(|cause| unreadable(&cause))?;
         let (mut mode, mut roots, mut rest) = (None, None, Vec::new());
-        for (pair, (name, value)) in url.query().unwrap_or_default().split('&').filter(|it| !it.is_empty()).zip(url.query_pairs()) {
+        for (pair, (name, value)) in
+            url.query().unwrap_or_default().split('&').filter(|it| !it.is_empty()).zip(url.query_pairs())
+        {
             match &*name {
                 "sslmode" => mode = Some(value.into_owned()),
                 "sslrootcert" => roots = Some(value.into_owned()).filter(|file| file != "system"),
@@ -70,9 +73,13 @@ impl Connector {
         config.ssl_mode(if encrypted { SslMode::Require } else { SslMode::Disable });
         config.connect_timeout(CONNECT_PATIENCE).tcp_user_timeout(2 * CONNECT_PATIENCE).application_name("antiphon");
 
-        let (builder, mut trusted) = (rustls::ClientConfig::builder(), rustls::RootCertStore::empty());
+        #[expect(deprecated, reason = "ring lacks only post-quantum key exchange, and builds far faster")]
+        let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        let builder = builder.with_safe_default_protocol_versions().map_err(Error::backend)?;
+        let mut trusted = rustls::RootCertStore::empty();
         if let Some(file) = &roots {
-            let fault = |cause: &dyn std::fmt::Display| Error::Setup(format!("cannot read sslrootcert {file}: {cause}"));
+            let fault =
+                |cause: &dyn std::fmt::Display| Error::Setup(format!("cannot read sslrootcert {file}: {cause}"));
             for certificate in CertificateDer::pem_file_iter(file).map_err(|cause| fault(&cause))? {
                 trusted.add(certificate.map_err(|cause| fault(&cause))?).map_err(|cause| fault(&cause))?;
             }
@@ -100,7 +107,9 @@ impl Connector {
     }
 
     pub(super) fn pool(&self) -> Result<Pool, Error> {
-        let prepare = Hook::async_fn(|client, _| Box::pin(async { client.batch_execute(SESSION).await.map_err(HookError::Backend) }));
+        let prepare = Hook::async_fn(|client, _| {
+            Box::pin(async { client.batch_execute(SESSION).await.map_err(HookError::Backend) })
+        });
         let manager = Manager::new(self.config.clone(), self.tls.clone());
         Pool::builder(manager).max_size(READERS).post_create(prepare).build().map_err(Error::backend)
     }
@@ -108,12 +117,18 @@ impl Connector {
     /// Brings the schema up to date, and gives this process's id as a node.
     pub(super) async fn join(&self) -> Result<i64, Error> {
         let unreachable = |cause: Error| {
-            let hint = if cause.to_string().contains("TLS") { " Name its certificate with sslrootcert=FILE, or on a network that you trust use sslmode=disable." } else { "" };
+            let hint = if cause.to_string().contains("TLS") {
+                " Name its certificate with sslrootcert=FILE, or on a network that you trust use sslmode=disable."
+            } else {
+                ""
+            };
             Error::Setup(format!("cannot connect to PostgreSQL: {cause}.{hint}"))
         };
         let client = self.connect().await.map_err(unreachable)?;
         // The lock makes processes that start together take turns.
-        client.batch_execute(&format!("{PATIENT}; begin; select pg_advisory_xact_lock(hashtext('antiphon migrations'))")).await?;
+        client
+            .batch_execute(&format!("{PATIENT}; begin; select pg_advisory_xact_lock(hashtext('antiphon migrations'))"))
+            .await?;
         if client.query_one("select to_regnamespace('antiphon') is null", &[]).await?.get(0) {
             client.batch_execute("create schema antiphon").await?;
         }

@@ -18,7 +18,8 @@ const SAVE_ENTITIES: &str = "
         interrupted = excluded.interrupted,
         holder = case when excluded.holder is null or excluded.epoch <> e.epoch then excluded.holder else e.holder end";
 
-pub(super) const APPEND: &str = "insert into log select * from unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bytea[],
+pub(super) const APPEND: &str =
+    "insert into log select * from unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bytea[],
     $5::bigint[], $6::bigint[], $7::bytea[])";
 
 const UNLOG: &str = "delete from log where (entity, seq) in (select * from unnest($1::bigint[], $2::bigint[]))";
@@ -44,21 +45,51 @@ impl Batch {
         written.sort_unstable_by_key(|key| self.written[*key]);
         let put: Vec<_> = written.iter().filter_map(|key| Some((key.0, self.rows.get(*key)?))).collect();
         let removed: Vec<&Key> = written.iter().copied().filter(|key| !self.rows.contains_key(*key)).collect();
-        let tags: Vec<_> = put.iter().flat_map(|&(entity, it)| it.tags.iter().map(move |tag| (tag, entity, &it.row))).collect();
-        let saved: Vec<_> = self.saved.iter().filter_map(|id| self.entities.get(id)).map(|it| (&it.entity, it)).collect();
+        let tags: Vec<_> =
+            put.iter().flat_map(|&(entity, it)| it.tags.iter().map(move |tag| (tag, entity, &it.row))).collect();
+        let saved: Vec<_> =
+            self.saved.iter().filter_map(|id| self.entities.get(id)).map(|it| (&it.entity, it)).collect();
 
         let mut states = columns!(saved, |&(entity, it)| [
-            entity.id, &entity.kind, &entity.name, &entity.owner, entity.parent.as_ref(), entity.depth,
-            entity.created_at, entity.updated_at, it.seq, entity.tail, it.queued, entity.busy, it.epoch, it.turn,
-            it.work.as_ref().map(|work| work.0), it.work.as_ref().map(|work| &work.1), it.crashes, it.interrupted,
+            entity.id,
+            &entity.kind,
+            &entity.name,
+            &entity.owner,
+            entity.parent.as_ref(),
+            entity.depth,
+            entity.created_at,
+            entity.updated_at,
+            it.seq,
+            entity.tail,
+            it.queued,
+            entity.busy,
+            it.epoch,
+            it.turn,
+            it.work.as_ref().map(|work| work.0),
+            it.work.as_ref().map(|work| &work.1),
+            it.crashes,
+            it.interrupted,
         ]);
         states.extend(values![node]);
         let changes = columns!(self.appended, |(entity, it)| [
-            *entity, it.seq, it.collection, &it.key, it.operation as i64, it.order, &*it.body,
+            *entity,
+            it.seq,
+            it.collection,
+            &it.key,
+            it.operation as i64,
+            it.order,
+            &*it.body,
         ]);
         let rows = columns!(put, |&(entity, it)| [
-            entity, it.row.collection, &it.row.key, it.row.order, it.row.version, (!it.logged).then_some(&*it.row.body),
-            !it.tags.is_empty(), it.slot.as_ref().map(|slot| &slot.rank), it.slot.as_ref().is_some_and(|slot| slot.held),
+            entity,
+            it.row.collection,
+            &it.row.key,
+            it.row.order,
+            it.row.version,
+            (!it.logged).then_some(&*it.row.body),
+            !it.tags.is_empty(),
+            it.slot.as_ref().map(|slot| &slot.rank),
+            it.slot.as_ref().is_some_and(|slot| slot.held),
             it.row.due,
         ]);
         let bulk = [

@@ -107,7 +107,11 @@ impl Store for Postgres {
         self.run(queries::entity_named(kind, name)).await?.first().map(sql::entity).transpose()
     }
 
-    async fn entities(&self, filter: EntityFilter, with: (Collection, &str)) -> Result<Vec<(Entity, Option<Row>)>, Error> {
+    async fn entities(
+        &self,
+        filter: EntityFilter,
+        with: (Collection, &str),
+    ) -> Result<Vec<(Entity, Option<Row>)>, Error> {
         let found = self.run(queries::entities(filter, with)).await?;
         found.iter().map(|found| Ok((sql::entity(found)?, sql::joined_row(found)?))).collect()
     }
@@ -121,7 +125,8 @@ impl Store for Postgres {
     }
 
     async fn log(&self, entity: EntityId, after: u64, limit: usize) -> Result<LogPage, Error> {
-        let results = sql::pooled(&self.readers, vec![queries::entity(entity), queries::log(entity, after, limit)]).await?;
+        let results =
+            sql::pooled(&self.readers, vec![queries::entity(entity), queries::log(entity, after, limit)]).await?;
         let tail = sql::entity(results[0].first().ok_or(Error::Gone)?)?.tail;
         LogPage::take(results[1].iter().map(sql::change), after, tail, limit)
     }

@@ -100,13 +100,19 @@ pub(super) fn announcement(node: i64, notices: &[Notice]) -> Option<Statement> {
 }
 
 /// Starts listening, and returns once nothing more can be missed.
-pub(super) async fn follow(tasks: &mut JoinSet<()>, connector: Connector, node: i64, listener: Arc<OnceLock<Listener>>) -> Result<(), Error> {
+pub(super) async fn follow(
+    tasks: &mut JoinSet<()>,
+    connector: Connector,
+    node: i64,
+    listener: Arc<OnceLock<Listener>>,
+) -> Result<(), Error> {
     let (listening, first) = oneshot::channel();
     tasks.spawn(async move {
         let hear = |notice: Notice| listener.get().map_or((), |listener| listener(notice));
         let mut listening = Some(listening);
         loop {
-            let began = || listening.take().map_or_else(|| hear(Notice::Missed), |first| first.send(Ok(())).unwrap_or(()));
+            let began =
+                || listening.take().map_or_else(|| hear(Notice::Missed), |first| first.send(Ok(())).unwrap_or(()));
             let Err(error) = listen(&connector, node, began, &hear).await;
             if let Some(first) = listening.take() {
                 return drop(first.send(Err(error)));
@@ -118,13 +124,20 @@ pub(super) async fn follow(tasks: &mut JoinSet<()>, connector: Connector, node: 
     first.await.map_err(Error::backend)?
 }
 
-async fn listen(connector: &Connector, node: i64, began: impl FnOnce(), hear: &impl Fn(Notice)) -> Result<std::convert::Infallible, Error> {
+async fn listen(
+    connector: &Connector,
+    node: i64,
+    began: impl FnOnce(),
+    hear: &impl Fn(Notice),
+) -> Result<std::convert::Infallible, Error> {
     let (client, mut connection) = connector.undriven().await?;
     let own = node.to_string();
     let receive = async {
         loop {
             let message = std::future::poll_fn(|context| connection.poll_message(context)).await;
-            let AsyncMessage::Notification(notification) = message.ok_or_else(|| Error::backend("the connection closed"))?? else {
+            let AsyncMessage::Notification(notification) =
+                message.ok_or_else(|| Error::backend("the connection closed"))??
+            else {
                 continue;
             };
             let mut lines = notification.payload().lines();

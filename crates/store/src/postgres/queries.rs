@@ -29,7 +29,10 @@ pub(super) fn entity(id: EntityId) -> Statement {
 }
 
 pub(super) fn entity_named(kind: &str, name: &str) -> Statement {
-    Statement::new(concat!("select ", entity_columns!(), " from entities e where kind = $1 and name = $2"), values![kind, name])
+    Statement::new(
+        concat!("select ", entity_columns!(), " from entities e where kind = $1 and name = $2"),
+        values![kind, name],
+    )
 }
 
 pub(super) fn entities(filter: EntityFilter, (collection, key): (Collection, &str)) -> Statement {
@@ -43,7 +46,10 @@ pub(super) fn entities(filter: EntityFilter, (collection, key): (Collection, &st
          order by e.updated_at desc, e.id desc limit $7"
     );
     let (updated_at, id) = filter.before.unwrap_or((i64::MAX, 0));
-    Statement::new(sql, values![collection, key, &filter.owner, &filter.parent.unwrap_or_default(), updated_at, id, filter.limit])
+    Statement::new(
+        sql,
+        values![collection, key, &filter.owner, &filter.parent.unwrap_or_default(), updated_at, id, filter.limit],
+    )
 }
 
 pub(super) fn find(entity: EntityId, query: &Query) -> Statement {
@@ -60,11 +66,19 @@ pub(super) fn find(entity: EntityId, query: &Query) -> Statement {
         Query::Page { collection, before, .. } => newest(*collection, *before),
         Query::All(collection) => newest(*collection, None),
         Query::QueueFront(_) => Statement::new(
-            page!(concat!("rank, ", row_columns!()), "whole_rows r where entity = $3 and rank is not null", "rank, ord"),
+            page!(
+                concat!("rank, ", row_columns!()),
+                "whole_rows r where entity = $3 and rank is not null",
+                "rank, ord"
+            ),
             values![limit, bytes, entity],
         ),
         Query::QueueBack => Statement::new(
-            page!(concat!("rank, ", row_columns!()), "whole_rows r where entity = $3 and rank is not null", "rank desc, ord desc"),
+            page!(
+                concat!("rank, ", row_columns!()),
+                "whole_rows r where entity = $3 and rank is not null",
+                "rank desc, ord desc"
+            ),
             values![limit, bytes, entity],
         ),
     }
@@ -87,7 +101,14 @@ pub(super) fn log(entity: EntityId, after: u64, limit: usize) -> Statement {
 /// Selects rows with their entities.
 macro_rules! located {
     ($rest:literal) => {
-        concat!("select ", entity_columns!(), ", ", row_columns!(), " from whole_rows r join entities e on e.id = r.entity ", $rest)
+        concat!(
+            "select ",
+            entity_columns!(),
+            ", ",
+            row_columns!(),
+            " from whole_rows r join entities e on e.id = r.entity ",
+            $rest
+        )
     };
 }
 

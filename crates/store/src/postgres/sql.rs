@@ -169,7 +169,10 @@ pub(super) fn text(found: &Found, column: &str) -> Result<String, Error> {
 }
 
 pub(super) fn number<T: TryFrom<i64>>(found: &Found, column: &str) -> Result<T, Error> {
-    found.try_get::<_, i64>(column)?.try_into().map_err(|_| Error::backend(format!("a stored {column} is out of range")))
+    found
+        .try_get::<_, i64>(column)?
+        .try_into()
+        .map_err(|_| Error::backend(format!("a stored {column} is out of range")))
 }
 
 pub(super) fn entity(found: &Found) -> Result<Entity, Error> {
@@ -188,7 +191,8 @@ pub(super) fn entity(found: &Found) -> Result<Entity, Error> {
 }
 
 pub(super) fn state(found: &Found) -> Result<State, Error> {
-    let work = optional_text(found, "work_key")?.map(|key| number(found, "work_collection").map(|it| (Collection(it), key)));
+    let work =
+        optional_text(found, "work_key")?.map(|key| number(found, "work_collection").map(|it| (Collection(it), key)));
     Ok(State {
         entity: entity(found)?,
         seq: number(found, "seq")?,

@@ -79,8 +79,10 @@ pub(super) async fn load(connector: &Connector, mut chunks: Loading) -> Result<(
                 Cell::Bytes(bytes) => columns[index].1.push(bytes),
             }
         }
-        let array = |(kind, (numbers, bytes))| if kind == 'i' { Box::new(numbers) as Value } else { Box::new(bytes) };
-        let values = part.columns().chars().zip(columns).map(array).collect();
+        let arrays =
+            columns.into_iter().map(|(numbers, bytes)| -> (Value, Value) { (Box::new(numbers), Box::new(bytes)) });
+        let values =
+            part.columns().chars().zip(arrays).map(|(kind, it)| if kind == 'i' { it.0 } else { it.1 }).collect();
         sql::pipeline(&client, vec![Statement::new(statements(part).1, values)]).await?;
     }
     Ok(client.batch_execute("commit; analyze entities, log, rows, tags, records").await?)

@@ -35,7 +35,12 @@ type Reply = oneshot::Sender<Result<(), Error>>;
 pub(super) struct Writer(mpsc::UnboundedSender<(Job, Reply)>);
 
 impl Writer {
-    pub(super) fn start(tasks: &mut JoinSet<()>, connector: Connector, id: i64, listener: Arc<OnceLock<Listener>>) -> Self {
+    pub(super) fn start(
+        tasks: &mut JoinSet<()>,
+        connector: Connector,
+        id: i64,
+        listener: Arc<OnceLock<Listener>>,
+    ) -> Self {
         let (jobs, queue) = mpsc::unbounded_channel();
         tasks.spawn(Node { id, connector, listener, queue, client: None, batch: 0, takes_over_from: None }.serve());
         Self(jobs)
@@ -151,7 +156,8 @@ impl Node {
         let (client, mut statements) = self.begin().await?;
         let takes_over = self.takes_over_from.is_some_and(|moment| moment <= Instant::now());
         statements.push(Statement::new(take_over, values![self.id, takes_over]));
-        statements.push(Statement::new("select id, turn from entities where holder = $1 and interrupted", values![self.id]));
+        statements
+            .push(Statement::new("select id, turn from entities where holder = $1 and interrupted", values![self.id]));
         let mut results = patiently(sql::pipeline(&client, statements)).await?;
         let (stopped, taken) = (results.pop().unwrap_or_default(), results.pop().unwrap_or_default());
 
@@ -190,7 +196,12 @@ impl Node {
         Ok((client, vec![Statement::new("begin", values![]), Statement::new(beat, values![self.id, self.batch])]))
     }
 
-    async fn finish(&mut self, client: ClientWrapper, mut statements: Vec<Statement>, notices: Vec<Notice>) -> Result<(), Error> {
+    async fn finish(
+        &mut self,
+        client: ClientWrapper,
+        mut statements: Vec<Statement>,
+        notices: Vec<Notice>,
+    ) -> Result<(), Error> {
         statements.push(Statement::new("commit", values![]));
         match patiently(sql::pipeline(&client, statements)).await {
             Ok(_) => self.client = Some(client),

@@ -6,8 +6,8 @@ use rusqlite::{Connection, OptionalExtension, Params};
 
 use crate::read::take_page;
 use crate::{
-    Change, Collection, Entity, EntityFilter, EntityId, Error, Found, LogPage, Operation, Query, Record,
-    RecordFilter, Row,
+    Change, Collection, Entity, EntityFilter, EntityId, Error, Found, LogPage, Operation, Query, Record, RecordFilter,
+    Row,
 };
 
 macro_rules! entity_columns {
@@ -122,7 +122,8 @@ pub(super) fn find(db: &Connection, entity: EntityId, query: &Query) -> Result<F
 
 fn page(db: &Connection, sql: &str, values: impl Params, query: &Query) -> Result<Found, Error> {
     let (mut select, (limit, bytes)) = (db.prepare_cached(sql)?, query.bounds());
-    let (rows, more) = take_page(select.query_and_then(values, |row| Ok(read_row(row)?))?, limit, bytes, |row| row.body.len())?;
+    let (rows, more) =
+        take_page(select.query_and_then(values, |row| Ok(read_row(row)?))?, limit, bytes, |row| row.body.len())?;
     Ok(Found { rows, more })
 }
 
@@ -134,7 +135,14 @@ pub(super) fn log(db: &Connection, id: EntityId, after: u64, limit: usize) -> Re
     )?;
     let read = |row: &rusqlite::Row| {
         let (seq, collection, key, operation, order, body): (_, _, _, u8, _, _) = row.try_into()?;
-        Ok(Change { seq, collection: Collection(collection), key, operation: Operation::stored_as(operation)?, order, body })
+        Ok(Change {
+            seq,
+            collection: Collection(collection),
+            key,
+            operation: Operation::stored_as(operation)?,
+            order,
+            body,
+        })
     };
     LogPage::take(select.query_and_then((id, after.min(tail)), read)?, after, tail, limit)
 }

@@ -1,7 +1,7 @@
 //! SQLite's side of a transfer.
 
 use rusqlite::Connection;
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 use tokio::sync::mpsc;
 
 use crate::Error;
@@ -75,14 +75,16 @@ pub(super) fn load(db: &Connection, mut chunks: Loading) -> Result<(), Error> {
     db.execute_batch("savepoint load")?;
     let loaded = (|| {
         while let Some(chunk) = chunks.blocking_recv().ok_or(Error::Incomplete)? {
-            for (row, sql) in chunk.rows.iter().flat_map(|row| statements(chunk.part).1.iter().map(move |sql| (row, sql))) {
+            for (row, sql) in
+                chunk.rows.iter().flat_map(|row| statements(chunk.part).1.iter().map(move |sql| (row, sql)))
+            {
                 let mut insert = db.prepare_cached(sql)?;
                 let values = row.iter().take(insert.parameter_count()).map(|cell| match cell {
                     Cell::Int(Some(number)) => ValueRef::Integer(*number),
                     Cell::Bytes(Some(bytes)) => ValueRef::Blob(bytes),
                     Cell::Int(None) | Cell::Bytes(None) => ValueRef::Null,
                 });
-                insert.execute(rusqlite::params_from_iter(values.map(ToSqlOutput::Borrowed)))?;
+                insert.execute(rusqlite::params_from_iter(values))?;
             }
         }
         Ok(())

@@ -43,8 +43,15 @@ async fn nodes_that_start_together_share_one_schema_and_one_winner_for_each_race
     let claims = (0..80).map(|number| {
         let (store, seat) = (&nodes[number % 4].store, format!("seat {}", number / 8));
         store.commit(match number % 8 < 4 {
-            true => Commit { checks: vec![Check::Row(NOTES, seat.clone(), None)], ..to(entity, [Write::Put(note(&seat, ""))]) },
-            false => Commit { checks: vec![Check::Record("things", seat.clone(), None)], writes: vec![Write::PutRecord(record(&seat))], ..Commit::default() },
+            true => Commit {
+                checks: vec![Check::Row(NOTES, seat.clone(), None)],
+                ..to(entity, [Write::Put(note(&seat, ""))])
+            },
+            false => Commit {
+                checks: vec![Check::Record("things", seat.clone(), None)],
+                writes: vec![Write::PutRecord(record(&seat))],
+                ..Commit::default()
+            },
         })
     });
     let results = join_all(claims).await;
@@ -71,14 +78,21 @@ async fn a_live_nodes_work_and_holds_are_left_alone_and_a_silent_ones_are_taken(
 #[tokio::test]
 async fn a_node_hears_the_others_and_is_told_when_it_may_have_missed_something() {
     let database = Database::create().await;
-    let (writer, hearer, heard) = (Opened::on(&database).await, database.open().await, Arc::<Mutex<Vec<Notice>>>::default());
+    let (writer, hearer, heard) =
+        (Opened::on(&database).await, database.open().await, Arc::<Mutex<Vec<Notice>>>::default());
     let sink = heard.clone();
     hearer.listen(Box::new(move |notice| sink.lock().unwrap().push(notice)));
     let entity = writer.create("a").await.unwrap();
     let records = (0..500).map(|number| Write::PutRecord(record(&format!("a rather long key, number {number}"))));
     writer.write(entity, records.chain([Write::Put(note("n", ""))])).await;
     eventually(async || heard.lock().unwrap().len() == 502).await;
-    assert!(heard.lock().unwrap().iter().any(|notice| matches!(notice, Notice::Appended { entity, .. } if entity.tail == 1)));
+    assert!(
+        heard
+            .lock()
+            .unwrap()
+            .iter()
+            .any(|notice| matches!(notice, Notice::Appended { entity, .. } if entity.tail == 1))
+    );
 
     Cluster::shared().sql(&database.0, "select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'antiphon' and datname = current_database()");
     eventually(async || matches!(heard.lock().unwrap().last(), Some(Notice::Missed))).await;
@@ -111,12 +125,17 @@ async fn a_wrong_url_or_newer_data_is_refused_without_quoting_the_password() {
     let database = Database::create().await;
     let refusal = async |url: &str| Postgres::open(url).await.err().unwrap().to_string();
     let secret = database.0.replace("antiphon@", "antiphon:hunter2@");
-    for (url, cause) in [(format!("{secret}-not"), "does not exist"), (format!("{secret}?sslmode=require"), "TLS"), (format!("{secret}?x=1"), "unknown option")] {
+    for (url, cause) in [
+        (format!("{secret}-not"), "does not exist"),
+        (format!("{secret}?sslmode=require"), "TLS"),
+        (format!("{secret}?x=1"), "unknown option"),
+    ] {
         let refusal = refusal(&url).await;
         assert!(refusal.contains(cause) && !refusal.contains("hunter2"), "{refusal}");
     }
     drop(database.open().await);
-    Cluster::shared().sql(&database.0, "insert into antiphon.migrations select max(number) + 1 from antiphon.migrations");
+    Cluster::shared()
+        .sql(&database.0, "insert into antiphon.migrations select max(number) + 1 from antiphon.migrations");
     assert!(refusal(&database.0).await.contains("newer Antiphon"));
 }
 
@@ -143,7 +162,10 @@ async fn a_transfer_there_and_back_keeps_offsets_work_and_retired_ids() {
     transfer(&*middle.store, &*last.store, drop).await.unwrap();
     for copy in [&middle, &last] {
         assert!(matches!(transfer(&*source.store, &*copy.store, drop).await, Err(Error::NotEmpty)));
-        assert_eq!(copy.store.log(entity, 5990, 99).await.unwrap().changes, source.store.log(entity, 5990, 99).await.unwrap().changes);
+        assert_eq!(
+            copy.store.log(entity, 5990, 99).await.unwrap().changes,
+            source.store.log(entity, 5990, 99).await.unwrap().changes
+        );
         assert_eq!(copy.store.tagged("open", 9).await.unwrap(), source.store.tagged("open", 9).await.unwrap());
         assert_eq!(copy.keys(entity, Query::All(PRIVATE)).await, ["p"]);
         copy.store.take_over().await.unwrap();
