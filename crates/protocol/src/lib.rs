@@ -4,12 +4,15 @@
 
 pub mod answer;
 pub mod api;
+pub mod chat;
 pub mod command;
 pub mod composer;
+pub mod layout;
 pub mod limits;
 pub mod marker;
 pub mod mcp;
 pub mod model;
+pub mod pairing;
 pub mod people;
 pub mod plugins;
 mod problem;

@@ -1,5 +1,8 @@
 //! Servers that Antiphon's tests and benchmarks run on loopback.
 
+mod clock;
+pub mod platform;
 mod postgres;
 
+pub use clock::FastClock;
 pub use postgres::{Cluster, database_under_test};
