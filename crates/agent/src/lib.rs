@@ -6,5 +6,5 @@ pub mod provider;
 pub mod scripted;
 mod settings;
 
-pub use crate::chat::Chat;
+pub use crate::chat::{Chat, MarkerGuide, Replied, Shown, estimate_tokens};
 pub use crate::settings::{MODEL_PLUGIN, ModelPlugin, ModelVariables};

@@ -305,6 +305,10 @@ pub struct StepRow {
     pub name: String,
     /// How far it has got.
     pub status: StepStatus,
+    /// What it did, if it is a call to a model or a tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub detail: Option<crate::model::StepDetail>,
     /// When it started.
     pub created_at: Millis,
 }

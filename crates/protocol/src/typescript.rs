@@ -57,6 +57,8 @@ fn visit_roots(types: &mut Declarations) {
     types.visit::<crate::mcp::McpServerDraft>();
     types.visit::<crate::mcp::McpServerList>();
     types.visit::<crate::mcp::McpServerPatch>();
+    types.visit::<crate::model::MemoryList>();
+    types.visit::<crate::model::ModelCallList>();
     types.visit::<crate::plugins::Completions>();
     types.visit::<crate::plugins::Extensions>();
     types.visit::<crate::plugins::PluginList>();

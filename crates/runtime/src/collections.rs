@@ -42,6 +42,10 @@ pub(crate) const COMMAND_STAMP: Collection = Collection(71);
 pub(crate) const COMMAND_LAYERS: Collection = Collection(80);
 /// The keys of the questions that are sensitive requests.
 pub(crate) const SECRET_REQUESTS: Collection = Collection(96);
+/// The handler's own record of the conversation.
+pub(crate) const TRANSCRIPT: Collection = Collection(90);
+/// The latest calls to a model, by number, and one row that counts them.
+pub(crate) const MODEL_CALLS: Collection = Collection(91);
 
 /// The key in a collection that has one row.
 pub(crate) const ONLY: &str = "current";

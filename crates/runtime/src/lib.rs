@@ -23,6 +23,7 @@ mod inbox;
 mod interactions;
 mod invites;
 mod live;
+mod memories;
 mod offset;
 mod pause;
 mod people;
@@ -63,7 +64,7 @@ pub use crate::tools::{Called, Decision, Tool, ToolSpec, TypedTool, Verdict};
 pub use crate::uploads::File;
 pub use crate::views::{Page, Timeline};
 pub use crate::wake::{
-    Ctx, Ended, Fired, InboxMessage, Observation, OutcomeUnknown, Question, Reply, ReplyStream, Wake,
+    Ctx, Ended, Fired, InboxMessage, Observation, OutcomeUnknown, Question, Reply, ReplyStream, Transcript, Wake,
 };
 
 /// The types of the inbox messages that the runtime itself sends. No caller may send one.

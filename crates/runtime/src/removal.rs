@@ -24,7 +24,7 @@ const SETTLED_AFTER: Millis = 30 * 60 * 1000;
 const REMOVALS: Space<Millis> = Space::new("removals");
 
 /// The spaces whose records are tagged with the id of the person that they belong to.
-const PERSONAL_SPACES: &[&str] = &[CREDENTIALS.name, API_TOKENS.name, GRANTS.name];
+const PERSONAL_SPACES: &[&str] = &[CREDENTIALS.name, API_TOKENS.name, GRANTS.name, crate::memories::MEMORIES.name];
 
 impl Runtime {
     /// Ends an admin's or a member's sessions and tokens at once, and erases everything of theirs.

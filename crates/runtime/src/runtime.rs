@@ -234,6 +234,9 @@ impl Runtime {
             }
             Notice::Record(space, key) if ACCESS_SPACES.contains(&space) => self.hear_of_access(space, &key),
             Notice::Record(space, key) if space == crate::tools::GRANTS.name => self.grant_changed(&key),
+            Notice::Record(space, key) if space == crate::memories::MEMORIES.name => {
+                inner.hub.changed(Some(&key), "memories");
+            }
             Notice::Record(..) => {}
             Notice::Missed => {
                 inner.entities.clear();

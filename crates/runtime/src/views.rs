@@ -14,6 +14,7 @@ use crate::{Address, Error, ErrorKind, Offset, Runtime};
 
 const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 10_000;
+const STEPS_PER_TURN: usize = 4;
 
 /// Which page of a list to read.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -96,15 +97,17 @@ impl Runtime {
 
     pub(crate) async fn timeline_of(&self, entity: antiphon_store::EntityId, page: &Page) -> Result<Timeline, Error> {
         let mut queries = vec![page.query(INBOX)?, page.query(MESSAGES)?];
+        let steps = Page { limit: Some((page.size()? * STEPS_PER_TURN).min(MAX_PAGE)), before: page.before.clone() };
+        queries.push(steps.query(collections::STEPS)?);
         if page.before.is_none() {
             queries.extend([TITLE, ACTIVITY, DELTAS, COMMANDS].map(Query::All));
             queries.push(Query::QueueFront(self.limits().pending_inbox));
         }
         let snapshot = self.store().read(entity, queries).await?;
         let mut found = snapshot.found.into_iter();
-        let paged: Vec<Found> = found.by_ref().take(2).collect();
+        let paged: Vec<Found> = found.by_ref().take(3).collect();
 
-        // The two collections reach back different distances, and the page is whole only as far as both do.
+        // The collections reach back different distances, and the page is whole only as far as all do.
         let oldest = paged.iter().filter_map(cut).max();
         let mut rows: Vec<Row> =
             paged.into_iter().flat_map(|it| it.rows).filter(|row| Some(row.order) >= oldest).collect();

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import type { Collection, Stored, Streamed } from "../client/fold";
+import { type Step, stepsBetween } from "../client/steps";
 import { describeMoment } from "../client/time";
 import { sourceOf } from "../client/timeline";
 import type { MessageRow } from "../generated/protocol";
@@ -10,14 +11,19 @@ import { Notice } from "../ui/Notice";
 import { useWidgetHost } from "../widgets/context";
 import { questionKey, SegmentView } from "../widgets/SegmentView";
 import "./Reply.css";
+import { Cost } from "./steps/Steps";
 
 interface ReplyProps {
   row: Stored<MessageRow>;
   streamed?: Streamed;
   interactions: Collection<"interaction">;
+  /** All of the conversation's. Those whose order is between `since` and `until` made this reply. */
+  steps?: Step[];
+  since?: number;
+  until?: number;
 }
 
-export const Reply = memo(({ row, streamed, interactions }: ReplyProps): JSX.Element => {
+export const Reply = memo(({ row, streamed, interactions, steps = [], since = 0, until = 0 }: ReplyProps): JSX.Element => {
   const { address, me } = useWidgetHost();
   const { status, error, createdAt } = row.value;
   const streaming = status === "streaming";
@@ -59,6 +65,7 @@ export const Reply = memo(({ row, streamed, interactions }: ReplyProps): JSX.Ele
           <time dateTime={new Date(createdAt).toISOString()}>{describeMoment(createdAt, me.timeZone)}</time>
         </div>
       )}
+      {!streaming && <Cost steps={stepsBetween(steps, since, until)} />}
     </div>
   );
 });

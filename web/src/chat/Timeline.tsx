@@ -1,10 +1,11 @@
 // However long a conversation is, the page holds a bounded window of its rows, which moves as the reader scrolls.
 
 import type { JSX, Ref } from "preact";
-import { useImperativeHandle, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useImperativeHandle, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Conversation } from "../client/conversation";
 import type { ConversationState } from "../client/fold";
 import type { Outgoing } from "../client/outbox";
+import { stepsBetween } from "../client/steps";
 import { describeMoment } from "../client/time";
 import { type Entry, sourceOf, type Timeline as TimelineRows } from "../client/timeline";
 import type { Answer, InteractionRow } from "../generated/protocol";
@@ -16,6 +17,7 @@ import { questionKey } from "../widgets/SegmentView";
 import { Bubble, OutgoingBubble } from "./Bubble";
 import { Reply, Thinking } from "./Reply";
 import { ScrollKeeper, type ScrollPlace } from "./scrolling";
+import { Steps } from "./steps/Steps";
 import "./Timeline.css";
 
 const FIRST_ROWS = 16;
@@ -99,6 +101,7 @@ export function Timeline({ handle, conversation, state, timeline, outgoing, busy
   }, []);
   useLayoutEffect(() => keeper.current?.settle());
 
+  const steps = useMemo(() => [...state.rows.step.values()].toSorted((a, b) => a.order - b.order), [state.rows.step]);
   const last = entries.at(-1);
   const thinking = useLasting(busy && last?.row.value.status !== "streaming", 200);
   return (
@@ -121,21 +124,34 @@ export function Timeline({ handle, conversation, state, timeline, outgoing, busy
           )}
           {entries.slice(first, end).map((entry, index) => {
             const before = entries[first + index - 1];
-            const { key, value } = entry.row;
+            const after = entries[first + index + 1];
+            const { key, order, value } = entry.row;
+            const since = before?.row.order ?? state.older?.order ?? 0;
+            // The last reply of a turn also pays for the calls that followed it and said nothing.
+            const until = after?.side === "agent" ? order : (after?.row.order ?? Infinity);
             const afterPause = before ? value.createdAt - before.row.value.createdAt > PAUSE_MS : !state.older;
             return (
               <div key={`${entry.side}:${key}`} data-row>
                 {afterPause && <p class="timeline-moment">{describeMoment(value.createdAt, me.timeZone)}</p>}
+                <Steps steps={stepsBetween(steps, since, order)} />
                 {entry.side === "person" ? (
                   <Bubble row={entry.row.value} question={distantQuestion(entry, before, state)} />
                 ) : (
-                  <Reply row={entry.row} streamed={state.streams.get(key)} interactions={state.rows.interaction} />
+                  <Reply
+                    row={entry.row}
+                    streamed={state.streams.get(key)}
+                    interactions={state.rows.interaction}
+                    steps={steps}
+                    since={since}
+                    until={until}
+                  />
                 )}
               </div>
             );
           })}
           {showsNewest && (
             <>
+              <Steps steps={stepsBetween(steps, last?.row.order ?? 0, Infinity)} />
               {thinking && <Thinking />}
               {waiting.slice(0, MOST_ROWS).map(({ key, value }) => (
                 <Bubble key={key} row={value} />

@@ -1147,6 +1147,32 @@ role?: Role,
 agents?: Array<string>, };
 
 /**
+ * Something that agents know about a person in all of their private conversations.
+ */
+export type Memory = {
+/**
+ * Its number among that person's memories. It is never reused.
+ */
+id: number,
+/**
+ * One line of plain text.
+ */
+text: string,
+/**
+ * When it was last written.
+ */
+updatedAt: number, };
+
+/**
+ * The caller's memories.
+ */
+export type MemoryList = {
+/**
+ * Oldest first.
+ */
+memories: Array<Memory>, };
+
+/**
  * More content for a streaming reply. Deltas mean nothing once their reply has another status, and are then removed.
  */
 export type MessageDelta = {
@@ -1201,6 +1227,60 @@ export type MessageStatus = "streaming" | "completed" | "interrupted" | "failed"
  * When an inbox message runs.
  */
 export type Mode = "immediate" | "queued" | "paused" | "steer";
+
+/**
+ * One call to a model: exactly what was sent and received.
+ */
+export type ModelCall = {
+/**
+ * The key of its step.
+ */
+step: string,
+/**
+ * The model's name at its provider.
+ */
+model: string,
+/**
+ * The server's origin.
+ */
+server: string,
+/**
+ * When it began.
+ */
+createdAt: number,
+/**
+ * How long it took.
+ */
+duration: number,
+/**
+ * The prompt, by where each part came from.
+ */
+sections: Array<PromptSection>,
+/**
+ * The request's body. Only the bytes of pictures are left out.
+ */
+request: JsonValue,
+/**
+ * The reply: `text`, `calls`, `reasoning` and `truncated`.
+ */
+response?: JsonValue,
+/**
+ * The tokens used, if the provider said.
+ */
+usage?: Usage,
+/**
+ * Why it failed.
+ */
+error?: string, };
+
+/**
+ * A conversation's latest calls to a model.
+ */
+export type ModelCallList = {
+/**
+ * Oldest first.
+ */
+calls: Array<ModelCall>, };
 
 /**
  * A secret that a person stores for themselves, outside any conversation.
@@ -1619,6 +1699,23 @@ name?: string,
 timeZone?: string, };
 
 /**
+ * One part of a prompt.
+ */
+export type PromptSection = {
+/**
+ * A context source's id, or `instructions`, `tools` or `conversation`.
+ */
+source: string,
+/**
+ * What it said. It is empty for `tools` and `conversation`, which are in the request.
+ */
+text: string,
+/**
+ * An estimate of its size.
+ */
+tokens: number, };
+
+/**
  * The open questions that the caller may answer, newest first.
  */
 export type QuestionList = {
@@ -1966,6 +2063,31 @@ args?: JsonValue, };
 export type StatusLevel = "ok" | "info" | "error";
 
 /**
+ * What the timeline shows of a step. Long texts are cut short.
+ */
+export type StepDetail = { "kind": "model",
+/**
+ * Its name at its provider.
+ */
+model: string,
+/**
+ * The tokens used, if the provider said.
+ */
+usage: Usage | null,
+/**
+ * What it showed of its reasoning. While the step runs, only the latest words.
+ */
+reasoning: string, } | { "kind": "tool",
+/**
+ * What it was called with, as JSON.
+ */
+arguments: string,
+/**
+ * What it gave, or why it failed.
+ */
+output: string, };
+
+/**
  * One unit of a wake's long work.
  */
 export type StepRow = {
@@ -1977,6 +2099,10 @@ name: string,
  * How far it has got.
  */
 status: StepStatus,
+/**
+ * What it did, if it is a call to a model or a tool.
+ */
+detail?: StepDetail,
 /**
  * When it started.
  */
@@ -2223,6 +2349,23 @@ elements: { [key in string]: UiElement },
  * Strings, numbers and booleans by name, for inputs to edit and messages to quote.
  */
 state?: { [key in string]: JsonValue }, };
+
+/**
+ * The tokens of one call to a model, as its provider counted them.
+ */
+export type Usage = {
+/**
+ * The whole prompt.
+ */
+input: number,
+/**
+ * The reply, with any reasoning.
+ */
+output: number,
+/**
+ * The part of the prompt that was read from the provider's cache.
+ */
+cached: number, };
 
 /**
  * Where a parameter's value comes from.

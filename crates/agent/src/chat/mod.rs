@@ -1,100 +1,141 @@
-//! Replying with a model.
+//! Replying with a model: the loop of model calls and tool calls.
+//!
+//! - Each model call and each tool call is a step, so a rerun repeats none that finished.
+//! - A request is built inside its step, from what is stored. Nothing is carried in memory from one call to the next.
+//! - A question closes its tool call at once, and its answer is a later turn.
 
-use antiphon_protocol::answer::Answer;
-use antiphon_protocol::marker;
-use antiphon_protocol::people::Role;
-use antiphon_protocol::rows::Row;
-use antiphon_protocol::widgets::{Config, Segment};
-use antiphon_runtime::{Ctx, Outcome, Reply};
-use serde::Deserialize;
+mod ask;
+mod call;
+mod compact;
+mod context;
+mod history;
+mod prose;
+mod run;
+mod schema;
+mod search;
+mod sources;
+mod speak;
+mod tokens;
+mod toolbox;
+mod wire;
 
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use antiphon_protocol::composer::ComposerInput;
+use antiphon_runtime::{ContextSource, Ctx, Outcome, Tool};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+pub use self::run::{Replied, Shown};
+pub use self::sources::MarkerGuide;
+pub use self::tokens::estimate_tokens;
 use crate::MODEL_PLUGIN;
-use crate::provider::{Delta, Message, Request};
-use crate::settings::models_for;
+use crate::provider::{Model, Part};
 
-const TURNS: usize = 20;
+type Expander = Box<dyn Fn(Ctx, ComposerInput) -> BoxFuture<'static, Outcome<Vec<Part>>> + Send + Sync>;
 
-/// A conversation with the model that the settings give this agent.
+/// A conversation with a model, which can use the agent's tools and ask with widgets. Make one in each wake.
+///
+/// ```
+/// # use antiphon_agent::Chat;
+/// # use antiphon_runtime::Agent;
+/// let guide = Agent::new("guide").on_wake(async |ctx| Chat::new().instructions("You know Lisbon.").reply(&ctx).await);
+/// ```
 #[derive(Default)]
+#[must_use = "a chat does nothing until `reply` is awaited"]
 pub struct Chat {
     instructions: String,
+    pinned: Vec<(String, String)>,
+    sources: Vec<Arc<dyn ContextSource>>,
+    tools: Vec<Arc<dyn Tool>>,
+    on_demand: HashSet<String>,
+    keywords: HashMap<String, Vec<String>>,
+    expanders: Vec<Expander>,
+    prompt: Option<String>,
+    model_name: Option<String>,
+    own_models: Vec<Model>,
 }
 
 impl Chat {
-    /// A chat with no instructions.
+    /// A chat with no instructions, on the model that the settings give this agent.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Tells the model what it is for.
+    /// Whether the settings have a model.
+    pub fn is_available(ctx: &Ctx) -> bool {
+        ctx.runtime().settings(MODEL_PLUGIN).is_working()
+    }
+
+    /// Tells the model what it is for. The same words in every wake let providers cache them.
     pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
         self.instructions = instructions.into();
         self
     }
 
-    /// Whether a model is set.
-    pub fn is_available(ctx: &Ctx) -> bool {
-        ctx.runtime().settings(MODEL_PLUGIN).is_working()
+    /// Pins text that seldom changes, such as a loaded skill, after the instructions. Compaction never touches it.
+    pub fn context(mut self, id: impl Into<String>, text: impl Into<String>) -> Self {
+        self.pinned.push((id.into(), text.into()));
+        self
     }
 
-    /// Streams the model's reply to the conversation so far.
+    /// Adds a context source, which is asked before each call that its gate admits.
+    pub fn source(mut self, source: impl ContextSource) -> Self {
+        self.sources.push(Arc::new(source));
+        self
+    }
+
+    /// Adds a tool for this wake alone. It cannot ask for permission, because the answer would be another wake.
+    pub fn tool(mut self, tool: impl Tool) -> Self {
+        self.tools.push(Arc::new(tool));
+        self
+    }
+
+    /// Leaves a tool out of the prompt until the model looks for it, or a message seems to need it.
+    pub fn on_demand(mut self, tool: impl Into<String>) -> Self {
+        self.on_demand.insert(tool.into());
+        self
+    }
+
+    /// Says which words or phrases in a message call for a tool. By default, the words of its name do.
+    pub fn keywords(mut self, tool: impl Into<String>, keywords: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.keywords.entry(tool.into()).or_default().extend(keywords.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds parts to each typed message, such as the files that it refers to. They are kept in the history with it.
+    pub fn expand<F>(mut self, expander: impl Fn(Ctx, ComposerInput) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Outcome<Vec<Part>>> + Send + 'static,
+    {
+        self.expanders.push(Box::new(move |ctx, input| expander(ctx, input).boxed()));
+        self
+    }
+
+    /// Gives the model something to reply to, for a wake that nobody typed, such as a timer's.
+    pub fn prompt(mut self, prompt: impl Into<String>) -> Self {
+        self.prompt = Some(prompt.into());
+        self
+    }
+
+    /// Prefers the model with this name in the settings, if there is one. The owner's route for the agent comes first.
+    pub fn prefer(mut self, name: impl Into<String>) -> Self {
+        self.model_name = Some(name.into());
+        self
+    }
+
+    /// Uses this model and not those of the settings. Call it again to add a fallback.
+    pub fn model(mut self, model: Model) -> Self {
+        self.own_models.push(model);
+        self
+    }
+
+    /// Streams the model's reply to the wake's message, answer or [`prompt`](Self::prompt), running any tools that it
+    /// calls. In any other wake it does nothing.
+    ///
+    /// A fault in the settings is a plain reply, with the settings card for the owner. Any other fault is an error.
     pub async fn reply(self, ctx: &Ctx) -> Outcome {
-        let models = models_for(&ctx.runtime().settings(MODEL_PLUGIN), &ctx.address().kind, None);
-        let mut trouble = "I need a model to answer that, and none is set.".to_owned();
-        let request = Request { system: self.instructions, messages: history(ctx).await?, ..Request::default() };
-        for model in models.map_err(|problem| problem.message)? {
-            let (model, mut stream) = (model.named().await, ctx.stream_with_markers());
-            let show = |delta: Delta<'_>| {
-                if let Delta::Text(text) = delta {
-                    stream.push(text);
-                }
-            };
-            match model.send(&model.body(&request), show).await {
-                Ok(_) => {
-                    stream.finish();
-                    return Ok(());
-                }
-                Err(error) if error.needs_settings() => trouble = error.to_string(),
-                Err(error) => return Err(error.into()),
-            }
-        }
-        match ctx.principal().role {
-            Role::Owner => ctx.reply(Reply::new(Segment::plain(trouble)).with(Config::new(MODEL_PLUGIN))),
-            _ => ctx.reply(Segment::note("The model is not working. The owner can fix that in the settings.")),
-        }
-        Ok(())
+        self.run(ctx).await.map(drop)
     }
-}
-
-async fn history(ctx: &Ctx) -> Outcome<Vec<Message>> {
-    let said = |payload: &serde_json::Value| match Answer::deserialize(payload) {
-        Ok(answer) => Some(Message::user(answer.model_line())),
-        Err(_) => payload["source"].as_str().map(Message::user),
-    };
-    let current = ctx.message();
-    let mut messages = Vec::new();
-    for event in ctx.history(TURNS).await? {
-        match event.row {
-            Row::Inbox(row) if row.started && current.is_none_or(|it| it.key != event.key) => {
-                messages.extend(said(&row.payload));
-            }
-            Row::Message(row)
-                if row.error.is_none() && !row.segments.iter().any(|it| matches!(it, Segment::Config(_))) =>
-            {
-                messages.push(Message::assistant(
-                    row.segments.iter().map(marker::serialize).collect::<Vec<_>>().join("\n"),
-                ));
-            }
-            _ => {}
-        }
-    }
-    messages.extend(current.and_then(|message| said(&message.payload)));
-    messages.dedup_by(|next, last| match (last, next) {
-        (Message::User(parts), Message::User(more)) => {
-            parts.append(more);
-            true
-        }
-        _ => false,
-    });
-    Ok(messages)
 }

@@ -21,7 +21,7 @@ pub(super) fn body(model: &Model, request: &Request) -> Value {
             .map(|it| json!({"name": it.name, "description": it.description, "input_schema": it.parameters}))
             .collect();
     }
-    // The cache is read up to a marked block: one for the tools and the system prompt, and one for the conversation.
+    // The cache is read up to a marked block. This one covers the tools and the system prompt.
     let cached = json!({"type": "ephemeral"});
     if !request.system.is_empty() {
         body["system"] = json!([{"type": "text", "text": request.system, "cache_control": cached}]);
@@ -38,8 +38,13 @@ pub(super) fn body(model: &Model, request: &Request) -> Value {
             _ => messages.push((role, blocks)),
         }
     }
-    if let Some(last) = messages.last_mut().and_then(|(_, content)| content.last_mut()) {
-        last["cache_control"] = cached;
+    // The latest message may hold context that the next turn will not, so what comes before it is marked too.
+    let latest =
+        messages.iter().rposition(|(role, content)| *role == "user" && content.iter().any(|it| it["type"] == "text"));
+    for place in [latest.unwrap_or_default(), messages.len()].into_iter().filter_map(|end| end.checked_sub(1)) {
+        if let Some(block) = messages[place].1.last_mut() {
+            block["cache_control"] = cached.clone();
+        }
     }
     body["messages"] = messages.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
     body

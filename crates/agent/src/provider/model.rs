@@ -96,7 +96,7 @@ impl Model {
     }
 
     /// Hosted providers all use TLS, and people's own servers rarely do.
-    pub(super) fn is_self_hosted(&self) -> bool {
+    pub(crate) fn is_self_hosted(&self) -> bool {
         self.base_url.scheme() == "http"
     }
 

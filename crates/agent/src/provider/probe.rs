@@ -20,6 +20,9 @@ const OLLAMA_CONTEXT: usize = 4096;
 /// Below this many parameters a model picks tools badly, even if its template has them.
 const SMALL: u64 = 4_000_000_000;
 
+/// How Ollama, OpenRouter, llama.cpp and vLLM refuse tools.
+const NO_TOOLS: &[&str] = &["not support tools", "support tool use", "tools param requires", "tool choice requires"];
+
 const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A server can be restarted with another model under the same name.
@@ -32,13 +35,16 @@ static KNOWN: LazyLock<Mutex<HashMap<String, (Instant, Abilities)>>> = LazyLock:
 pub struct Abilities {
     /// How it asks questions and calls tools.
     pub asking: Asking,
+    /// Whether it has tool calls of its own.
+    pub tools: bool,
     /// Its context window, in tokens.
     pub context_tokens: usize,
     /// Whether it takes pictures.
     pub images: bool,
 }
 
-const ASSUMED: Abilities = Abilities { asking: Asking::Tool, context_tokens: HOSTED_CONTEXT, images: true };
+const ASSUMED: Abilities =
+    Abilities { asking: Asking::Tool, tools: true, context_tokens: HOSTED_CONTEXT, images: true };
 
 /// Stands for the first model that the server lists.
 pub(crate) const FIRST_LISTED: &str = "auto";
@@ -60,22 +66,21 @@ impl Model {
     pub async fn abilities(&self) -> Abilities {
         let found = self.found().await;
         let context_tokens = self.context_tokens.unwrap_or(found.context_tokens);
-        Abilities { asking: self.asking.unwrap_or(found.asking), context_tokens, ..found }
+        let tools = found.tools || self.asking == Some(Asking::Tool);
+        Abilities { asking: self.asking.unwrap_or(found.asking), tools, context_tokens, ..found }
     }
 
     /// Takes note of a refusal that shows what it cannot do, and says whether another try would differ.
-    pub async fn learn(&self, error: &ModelError, had_images: bool) -> bool {
+    pub(crate) async fn learn(&self, error: &ModelError, had_images: bool) -> bool {
         let (before, mut found) = (self.abilities().await, self.found().await);
-        match (error.kind(), before.asking) {
-            (ModelErrorKind::Rejected | ModelErrorKind::NotFound | ModelErrorKind::Unavailable, asking) => {
-                let unsupported = error.mentions(&["support", "requires"]);
-                if had_images && error.mentions(&["image", "vision", "multimodal"]) {
-                    found.images = false;
-                } else if unsupported && asking == Asking::Tool && error.mentions(&["tool"]) {
-                    found.asking = Asking::Schema;
-                }
-            }
-            _ => return false,
+        if !matches!(error.kind(), ModelErrorKind::Rejected | ModelErrorKind::NotFound | ModelErrorKind::Unavailable) {
+            return false;
+        } else if had_images && error.mentions(&["image", "vision", "multimodal"]) {
+            found.images = false;
+        } else if error.mentions(NO_TOOLS) {
+            (found.asking, found.tools) = (Asking::Schema, false);
+        } else {
+            return false;
         }
         self.remember(found);
         self.abilities().await != before
@@ -113,8 +118,10 @@ impl Model {
             Some("llamacpp") => {
                 let props = self.fetch(self.endpoint("../props"), None).await?;
                 let context = size(&props["default_generation_settings"]["n_ctx"]).or(size(&entry["meta"]["n_ctx"]));
+                let tools = props["chat_template_caps"]["supports_tools"] != false;
                 Abilities {
-                    asking: asking(props["chat_template_caps"]["supports_tools"] != false, &entry["meta"]["n_params"]),
+                    asking: asking(tools, &entry["meta"]["n_params"]),
+                    tools,
                     context_tokens: context.unwrap_or(HOSTED_CONTEXT),
                     images: props["modalities"]["vision"] == true,
                 }
@@ -126,6 +133,7 @@ impl Model {
                 let context = parameters.find_map(|line| line.strip_prefix("num_ctx")?.trim().parse().ok());
                 Abilities {
                     asking: asking(can("tools"), &shown["model_info"]["general.parameter_count"]),
+                    tools: can("tools"),
                     context_tokens: context.unwrap_or(OLLAMA_CONTEXT),
                     images: can("vision"),
                 }

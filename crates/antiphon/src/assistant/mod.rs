@@ -1,14 +1,18 @@
 //! The built-in assistant. It uses only what any author can.
 
 mod checkins;
+mod converse;
 mod guide;
+mod memory;
 mod people;
 mod permissions;
 mod reminders;
 mod secrets;
 mod settings;
 mod time_zone;
+mod tools;
 
+use self::converse::converse;
 use crate::prelude::*;
 
 const TITLE_CHARS: usize = 60;
@@ -22,6 +26,7 @@ pub fn assistant() -> Agent {
         .command("reminders", reminders::list)
         .command("checkin", checkins::command)
         .command("checkins", checkins::list)
+        .command("memory", memory::command)
         .command("permissions", permissions::list)
         .command("timezone", time_zone::command)
         .command("secret", secrets::add)
@@ -35,15 +40,23 @@ pub fn assistant() -> Agent {
         .with_command(people::invite_command())
         .with_command(people::tokens_command())
         .message(reminders::CANCEL, reminders::cancel_here)
+        .message(tools::tasks::FINISHED, tools::tasks::finished)
         .on_wake(wake)
 }
 
 async fn wake(ctx: Ctx) -> Outcome {
     if let Wake::Schedule(fired) = ctx.wake() {
-        match checkins::Plan::of(&fired.payload) {
-            Some(plan) => checkins::ask(&ctx, fired, plan).await?,
-            None => reminders::deliver(&ctx, fired),
+        match (checkins::Plan::of(&fired.payload), tools::schedules::prompt_of(fired)) {
+            (Some(plan), _) => checkins::ask(&ctx, fired, plan).await?,
+            (None, Some(prompt)) => converse(&ctx, Some(prompt)).await?,
+            (None, None) => reminders::deliver(&ctx, fired),
         }
+    } else if let Wake::Spawn { args } = ctx.wake() {
+        if let Some(instructions) = tools::tasks::begin(&ctx, args) {
+            converse(&ctx, Some(instructions)).await?;
+        }
+    } else if ctx.decision().is_some() {
+        converse(&ctx, None).await?;
     } else if let Some((message, answer)) = ctx.message().zip(ctx.answer()) {
         // A model can give its widgets any id or scope, but only code can attach a context.
         match serde_json::from_value(message.context.clone()) {
@@ -54,11 +67,12 @@ async fn wake(ctx: Ctx) -> Outcome {
             Ok(Asked::WhichToRevoke) => permissions::revoke(&ctx, &answer).await?,
             Ok(Asked::WhichSecrets) => secrets::revoke(&ctx, &answer).await?,
             Ok(Asked::TimeZone) => time_zone::answered(&ctx, &answer),
-            Err(_) => converse(&ctx).await?,
+            Ok(Asked::When(wish)) => tools::schedules::time_picked(&ctx, &wish, &answer)?,
+            Ok(Asked::Setting(proposal)) => tools::settings::decided(&ctx, proposal, &answer).await?,
+            Err(_) => converse(&ctx, None).await?,
         }
-    } else if let Some(input) = ctx.input() {
-        title(&ctx, &input.source);
-        converse(&ctx).await?;
+    } else if ctx.input().is_some() {
+        converse(&ctx, None).await?;
     }
     Ok(())
 }
@@ -74,20 +88,14 @@ enum Asked {
     WhichSecrets,
     WhichToRevoke,
     TimeZone,
+    When(tools::schedules::Wish),
+    Setting(tools::settings::Proposal),
 }
 
 impl From<Asked> for serde_json::Value {
     fn from(asked: Asked) -> Self {
         serde_json::json!(asked)
     }
-}
-
-async fn converse(ctx: &Ctx) -> Outcome {
-    if !Chat::is_available(ctx) {
-        guide::no_model(ctx);
-        return Ok(());
-    }
-    Chat::new().instructions("You are Antiphon, a personal assistant. Be brief and concrete.").reply(ctx).await
 }
 
 /// What was ticked in a form's multi-select field.

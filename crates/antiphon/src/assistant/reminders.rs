@@ -126,7 +126,7 @@ pub(super) async fn cancel_here(ctx: Ctx, key: String) -> Outcome {
 }
 
 /// The person's reminders in every conversation with the assistant, soonest first.
-async fn upcoming(ctx: &Ctx) -> Outcome<Vec<Located<ScheduleRow>>> {
+pub(super) async fn upcoming(ctx: &Ctx) -> Outcome<Vec<Located<ScheduleRow>>> {
     let ours = format!("{}/", ctx.address().kind);
     let all = ctx.schedules().await?;
     Ok(all
@@ -141,7 +141,7 @@ fn reference(reminder: &Located<ScheduleRow>) -> String {
     format!("{}/{}", reminder.entity, reminder.key)
 }
 
-fn describe(ctx: &Ctx, reminder: &ScheduleRow) -> String {
+pub(super) fn describe(ctx: &Ctx, reminder: &ScheduleRow) -> String {
     let due = Timestamp::from_millisecond(reminder.due_at).unwrap_or(Timestamp::MAX);
     format!("{}: {}", spell(ctx, due), reminder.label.as_deref().unwrap_or_default())
 }

@@ -1,8 +1,13 @@
 //! The real binary, over HTTP.
 
 mod harness;
+mod modelled;
 
+mod agent_loop;
+mod asking;
 mod assistant;
+mod assistant_tools;
+mod budgets;
 mod events;
 mod model;
 mod people;

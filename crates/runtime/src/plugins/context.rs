@@ -80,3 +80,11 @@ impl ContextGate {
         self.keywords.iter().any(|keyword| text.match_indices(&keyword.to_lowercase()).any(stands_alone))
     }
 }
+
+impl Ctx {
+    /// The context sources of working plugins, if this agent [takes plugins](crate::Agent::with_plugins).
+    pub fn plugin_context_sources(&self) -> Vec<std::sync::Arc<dyn ContextSource>> {
+        let takes = self.runtime().agent(&self.address().kind).is_ok_and(|agent| agent.takes_plugins);
+        if takes { self.runtime().plugin_context_sources() } else { Vec::new() }
+    }
+}

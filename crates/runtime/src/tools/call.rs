@@ -70,9 +70,15 @@ impl StoredCall {
     async fn find_tool(&self, ctx: &Ctx) -> Outcome<Arc<dyn Tool>> {
         let found = ctx.tools().await?.into_iter().find(|tool| tool.spec().name == self.tool);
         let tool = found.ok_or_else(|| format!("There is no tool called {:.80?} that you can use.", self.tool))?;
+        self.check(ctx, &*tool).map(|()| tool)
+    }
+
+    fn check(&self, ctx: &Ctx, tool: &dyn Tool) -> Outcome {
+        if tool.spec().role > ctx.principal().role {
+            return Err(format!("You may not use {}.", self.tool).into());
+        }
         check_nesting(&self.arguments)?;
-        tool.check(&self.arguments).map_err(|problem| format!("Wrong arguments for {}: {problem}", self.tool))?;
-        Ok(tool)
+        Ok(tool.check(&self.arguments).map_err(|problem| format!("Wrong arguments for {}: {problem}", self.tool))?)
     }
 
     async fn run(&self, ctx: &Ctx, tool: &dyn Tool) -> Outcome<Called> {
@@ -81,20 +87,29 @@ impl StoredCall {
                 None => tool.call(ctx.clone(), self.arguments.clone()).await,
                 Some(state) => tool.resume(ctx.clone(), state.clone()).await,
             };
-            match outcome.map_err(|failure| failure.downcast::<Pause>()) {
+            let called: Outcome<Called> = match outcome.map_err(|failure| failure.downcast::<Pause>()) {
                 Ok(output) => Ok(Called::Done(ctx.mask_json(output).await?)),
                 Err(Err(failure)) => Err(ctx.mask(&failure.to_string()).await?.into()),
                 Err(Ok(pause)) => {
                     let waiting = Self { paused: Some(pause.state), ..self.clone() };
                     Ok(Called::Asked(ctx.ask(pause.question.resume(Resume::Tool(waiting)))))
                 }
-            }
+            };
+            ctx.describe_tool_call(&self.arguments, &called);
+            called
         };
         ctx.run_step(&self.tool, &self.identity(), false, work).await
     }
 }
 
 impl Ctx {
+    /// Runs, as a step, a tool that the agent does not have. Nobody is asked for permission.
+    pub async fn run_tool(&self, tool: &dyn Tool, arguments: Value) -> Outcome<Called> {
+        let call = StoredCall { tool: tool.spec().name.clone(), arguments, paused: None, first_key: None };
+        call.check(self, tool)?;
+        call.run(self, tool).await
+    }
+
     /// Runs a tool as a step, or shows a permission card if it needs one and has no standing grant.
     ///
     /// The error is the tool's own, or says that it is unknown, refuses the arguments, or was cut off by a crash.

@@ -31,6 +31,8 @@ pub(super) struct Scope {
     pub(super) parent: Option<Arc<Scope>>,
     /// The names of the steps that lead here. Empty for the wake itself.
     pub(super) path: String,
+    /// The key and the row of the step that this is.
+    pub(super) step: Option<(String, antiphon_protocol::rows::StepRow)>,
     pub(super) pending: Mutex<Pending>,
 }
 
@@ -38,6 +40,7 @@ pub(super) struct Scope {
 pub(super) struct Pending {
     pub(super) effects: Vec<Effect>,
     pub(super) step_names: std::collections::HashMap<String, u32>,
+    pub(super) detail: Option<antiphon_protocol::model::StepDetail>,
     keys_made: u32,
 }
 

@@ -35,6 +35,7 @@ pub(super) enum Effect {
     /// An outbox row, with its key.
     Out(String, Outgoing),
     SuggestTitle(String),
+    Transcript(Write),
     Commands(crate::commands::Edit),
     Profile(ProfilePatch),
     Secret(crate::secrets::SecretEffect),
@@ -124,6 +125,7 @@ impl Run {
                     plan.writes.push(write);
                 }
                 Effect::Secret(effect) => self.plan_secret_effect(effect, plan).await?,
+                Effect::Transcript(write) => plan.writes.push(write.clone()),
                 Effect::Fault(message) => return Err(Error::invalid_at("", message)),
             }
         }

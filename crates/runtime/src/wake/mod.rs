@@ -12,8 +12,10 @@ mod outbox;
 mod reply;
 mod run;
 mod secrets;
+mod step_detail;
 mod steps;
 mod stream;
+mod transcript;
 
 use antiphon_protocol::Millis;
 use antiphon_protocol::answer::Answer;
@@ -28,6 +30,7 @@ pub(crate) use self::driver::{Running, start};
 pub use self::reply::{Question, Reply};
 pub use self::steps::OutcomeUnknown;
 pub use self::stream::ReplyStream;
+pub use self::transcript::Transcript;
 use crate::collections::{WAKES, put};
 use crate::inbox::IMMEDIATE_RANK;
 use crate::{Address, Error, system_messages};

@@ -70,7 +70,7 @@ impl Ctx {
     }
 
     /// Gives a rerun the value that `work` gave, and lands its effects with it. Unlike a step it shows nowhere.
-    pub(crate) async fn remember<T, F>(&self, identity: &str, work: impl FnOnce(Ctx) -> F) -> Outcome<T>
+    pub async fn remember<T, F>(&self, identity: &str, work: impl FnOnce(Ctx) -> F) -> Outcome<T>
     where
         T: Serialize + DeserializeOwned,
         F: Future<Output = Outcome<T>>,
@@ -111,23 +111,35 @@ impl Ctx {
             Some(Recorded::Started(_)) | None => {}
         }
 
-        let row = StepRow { name: name.into(), status: StepStatus::Running, created_at: self.runtime().millis() };
+        let row = StepRow {
+            name: name.into(),
+            status: StepStatus::Running,
+            detail: None,
+            created_at: self.runtime().millis(),
+        };
         run.record_step(&key, Some(&row), &Recorded::Started(row.clone()), &[]).await?;
-        let scope = Arc::new(Scope { parent: Some(self.scope.clone()), path, ..Scope::default() });
+        let step = Some((key.clone(), row.clone()));
+        let scope = Arc::new(Scope { parent: Some(self.scope.clone()), path, step, ..Scope::default() });
         let inner = Ctx { run: run.clone(), scope };
         let finished: Outcome<Value> = async {
             let value = serde_json::to_value(work(inner.clone()).await?)?;
             check_nesting(&value)?;
             let effects = inner.take_effects();
             let written: Vec<String> = effects.iter().filter_map(state_key).cloned().collect();
-            run.record_step(&key, Some(&row), &Recorded::Done(value.clone(), written.clone()), &effects).await?;
+            run.record_step(
+                &key,
+                Some(&inner.described(&row)),
+                &Recorded::Done(value.clone(), written.clone()),
+                &effects,
+            )
+            .await?;
             self.drop_overwritten(&written);
             Ok(value)
         }
         .await;
         if let Err(failure) = &finished {
             let reason = self.runtime().mask_failure(self.principal(), &failure.to_string()).await;
-            run.record_step(&key, Some(&row), &Recorded::Failed(reason), &[]).await?;
+            run.record_step(&key, Some(&inner.described(&row)), &Recorded::Failed(reason), &[]).await?;
         }
         // Read back, so that a first run and a rerun see the same value.
         Ok(serde_json::from_value(finished?)?)

@@ -112,13 +112,19 @@ impl ReplyStream {
 
     /// Makes the whole reply an effect, and returns its segments. One that was never written to leaves nothing.
     pub fn finish(self) -> Vec<Segment> {
+        self.finish_with(Vec::new())
+    }
+
+    /// [`finish`](Self::finish), with these segments after what was written.
+    pub fn finish_with(self, ending: Vec<Segment>) -> Vec<Segment> {
         let mut stream = self.stream.lock();
         stream.collect();
-        let segments = match stream.source.take() {
+        let mut segments = match stream.source.take() {
             Some(Source::Markers(parser)) => parser.finish(),
             Some(Source::Markdown(text, _)) if !text.is_empty() => vec![Segment::text(text)],
             _ => Vec::new(),
         };
+        segments.extend(ending);
         if !segments.is_empty() || stream.deltas > 0 {
             self.ctx.push_reply(stream.key.clone(), segments.clone(), Terms::default(), stream.proposed);
         }

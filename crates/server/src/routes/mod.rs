@@ -6,6 +6,7 @@ mod events;
 mod grants;
 mod inbox;
 mod me;
+mod model;
 mod people;
 mod plugins;
 mod secrets;
@@ -37,6 +38,7 @@ pub(crate) fn all() -> ApiRouter<App> {
         .merge(secrets::routes())
         .merge(inbox::routes())
         .merge(me::routes())
+        .merge(model::routes())
         .merge(plugins::routes())
         .merge(people::routes())
 }

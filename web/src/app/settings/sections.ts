@@ -23,6 +23,12 @@ export interface Section {
 export const SECTIONS: Section[] = [
   { id: "general", title: "General", role: "guest", Panel: deferred(async () => (await import("./panels")).General) },
   {
+    id: "memory",
+    title: "Memory",
+    role: "member",
+    Panel: deferred(async () => (await import("./MemoryPanel")).MemoryPanel),
+  },
+  {
     id: "secrets",
     title: "Secrets",
     role: "guest",

@@ -15,8 +15,10 @@ export async function startModel(server) {
     calls.push({
       body: await json(request),
       write: (content) => chunk({ content }, null),
-      end(content = "") {
+      delta: (delta) => chunk(delta, null),
+      end(content = "", usage?) {
         chunk({ content }, "stop");
+        if (usage) event(JSON.stringify({ choices: [], usage }));
         event("[DONE]");
         response.end();
       },

@@ -1,0 +1,36 @@
+//! The assistant's replies in plain words.
+
+use antiphon_agent::Replied;
+
+use super::{guide, memory, title, tools};
+use crate::prelude::*;
+
+const INSTRUCTIONS: &str = "You are Antiphon, a personal assistant. Be brief and concrete, and use the user's \
+language. Never say that you did something unless a tool did it. Never ask for a password, key or token in the chat.";
+
+/// Replies to the wake's message or answer, or to `prompt`.
+pub(super) async fn converse(ctx: &Ctx, prompt: Option<String>) -> Outcome {
+    let typed = ctx.input().map(|input| input.source).unwrap_or_default();
+    if !Chat::is_available(ctx) {
+        title(ctx, &typed);
+        guide::no_model(ctx);
+        return Ok(());
+    }
+    if !typed.is_empty() {
+        // It lands now, so that the conversation has a name while the reply is written, and if that is stopped.
+        let name = async |ctx: Ctx| {
+            title(&ctx, &typed);
+            Ok(())
+        };
+        ctx.remember("title", name).await?;
+    }
+    let mut chat = memory::equip(ctx, Chat::new().instructions(INSTRUCTIONS)).await?;
+    chat = tools::equip(ctx, chat).await?;
+    if let Some(prompt) = prompt {
+        chat = chat.prompt(prompt);
+    }
+    match chat.run(ctx).await? {
+        Replied::Answered(result) | Replied::Unable(result) => tools::tasks::report(ctx, result).await,
+        Replied::Asked | Replied::Nothing => Ok(()),
+    }
+}

@@ -1,0 +1,164 @@
+//! What the assistant's model can do.
+
+use antiphon_agent::scripted::Script;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::harness::{Api, Chat, text};
+use crate::modelled::{Modelled, reply_with, widget};
+
+/// The model calls a tool and then says no more. Gives the last reply.
+async fn call(it: &Modelled, tool: &str, arguments: Value) -> Value {
+    it.model.then(Script::call(tool, arguments)).then(Script::text(""));
+    it.chat.say("please").await
+}
+
+#[tokio::test]
+async fn reminders_are_set_in_local_time_listed_and_cancelled() {
+    let it = Modelled::assistant(json!({})).await;
+    it.owner.call(Method::PATCH, "/api/me", json!({"timeZone": "Asia/Tokyo"})).await.ok();
+    let receipt = call(&it, "set_reminder", json!({"what": "Call mum", "when": "2099-03-05T09:00"})).await;
+    assert!(text(&receipt).contains("(Asia/Tokyo): Call mum") && it.sent().contains("(Asia/Tokyo)."));
+    call(&it, "set_reminder", json!({"what": "Call the bank", "when": "monday 8.30", "repeat": "weekly"})).await;
+    call(&it, "start_check_in", json!({"question": "Slept well?", "time": "9pm", "days": ["weekends"]})).await;
+    let timers = it.chat.rows("schedules").await;
+    assert_eq!(timers[0]["dueAt"], "2099-03-05T00:00:00Z".parse::<jiff::Timestamp>().unwrap().as_millisecond());
+    assert_eq!([&timers[1]["cron"], &timers[2]["cron"]], ["30 8 * * 1", "0 21 * * 6,0"]);
+
+    it.model.then(Script::call("cancel_schedule", json!({"which": "call"})));
+    call(&it, "cancel_schedule", json!({"which": "mum"})).await;
+    assert!(it.sent().contains("2 match, so nothing was cancelled") && it.sent().contains("Slept well?"));
+    call(&it, "cancel_schedule", json!({"which": timers[2]["key"]})).await;
+    assert_eq!(it.chat.rows("schedules").await, [timers[1].clone()]);
+    assert_eq!(it.chat.get("").await.ok()["title"], "please");
+}
+
+#[tokio::test]
+async fn an_unclear_time_is_picked_by_the_person() {
+    let it = Modelled::assistant(json!({})).await;
+    it.model.then(Script::call("set_reminder", json!({"what": "Pay rent", "when": "03/04"})));
+    let asked = it.chat.say("remind me").await;
+    assert_eq!(widget(&asked, "form")["fields"][0]["type"], "datetime");
+    let receipt = it.chat.reply_to(it.chat.answer(&asked, json!({"values": {"when": "2099-04-03T10:00"}})).await).await;
+    assert!(text(&receipt).ends_with("Pay rent"));
+    assert_eq!((it.chat.rows("schedules").await.len(), it.model.requests().len()), (1, 1));
+}
+
+#[tokio::test]
+async fn a_scheduled_prompt_runs_with_tools() {
+    let it = Modelled::assistant(json!({})).await;
+    it.model.then(Script::text("")).otherwise(|_| Script::text("Your day is free."));
+    let empty = it.chat.say("hm").await;
+    assert_eq!(empty["error"], "The model's reply was empty.");
+
+    it.model.then(Script::call("schedule_prompt", json!({"instruction": "Sum up my day", "when": "in 1 second"})));
+    it.model.then(Script::text("")).then(Script::call("list_schedules", json!({})));
+    it.chat.say("sum up my day in a second").await;
+    assert_eq!(it.chat.reply_saying("Your day is free.").await["replyTo"], Value::Null);
+    assert!(it.sent().contains("Nothing is scheduled."));
+    assert_eq!(it.sent().matches("due now").count(), 1);
+}
+
+#[tokio::test]
+async fn a_background_task_runs_on_a_child_and_reports_back() {
+    let it = Modelled::assistant(json!({})).await;
+    it.model.then(Script::call("start_task", json!({"title": "Find *ferries*", "instructions": "List the ferries"})));
+    it.model.otherwise(|body| match body.to_string() {
+        sent if !sent.contains("working on a task") => Script::text("On it."),
+        sent if sent.contains("\"role\":\"tool\"") => Script::text("Two ferries."),
+        _ => Script::call("ask", json!({"question": "Which port?", "options": ["North", "South"]})),
+    });
+    it.chat.say("find ferries in the background").await;
+    let card = reply_with(&it.chat, "task").await;
+    let child = chat_at(&it.owner, widget(&card, "task")["entity"].as_str().unwrap());
+    child.answer(&reply_with(&child, "choice").await, json!({"value": "North"})).await.ok();
+    assert_eq!(text(&it.chat.reply_saying("Two ferries.").await), "**Find \\*ferries\\***\n\nTwo ferries.");
+    it.chat.say("thanks").await;
+    assert!(it.sent().contains("Two ferries."));
+}
+
+#[tokio::test]
+async fn a_proposed_setting_changes_only_when_the_owner_applies_it() {
+    let it = Modelled::assistant(json!({})).await;
+    let propose = |setting, value| {
+        Script::call("propose_setting", json!({"plugin": "model", "setting": setting, "value": value}))
+    };
+    let saved = async || {
+        it.owner.get("/api/plugins").await.ok()["plugins"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["id"] == "model")
+            .unwrap()["config"]["timeoutSeconds"]
+            .clone()
+    };
+    it.model.then(propose("apiKey", "x")).then(propose("timeoutSeconds", "90")).then(propose("timeoutSeconds", "45"));
+    let first = it.chat.say("be more patient").await;
+    assert!(it.sent().contains("Keys are entered on the card"));
+    let second = it.chat.say("or less").await;
+    it.chat.reply_to(it.chat.answer(&second, json!({"value": "keep"})).await).await;
+    assert_eq!(saved().await, Value::Null);
+    it.chat.reply_to(it.chat.answer(&first, json!({"value": "apply"})).await).await;
+    assert_eq!(saved().await, 90);
+
+    it.model.then(propose("timeoutSeconds", "1")).then(Script::text("I cannot."));
+    assert_eq!(text(&it.member().await.chat("assistant/theirs").await.say("change the settings").await), "I cannot.");
+    assert!(it.sent().contains("There is no tool called") && !it.tools().contains(&"show_settings".into()));
+}
+
+#[tokio::test]
+async fn memory_follows_one_person_across_conversations_and_is_theirs_to_edit() {
+    let it = Modelled::assistant(json!({})).await;
+    assert_eq!(text(&call(&it, "remember", json!({"fact": "Is  vegetarian"})).await), "Remembered: Is vegetarian");
+    it.model.otherwise(|_| Script::text("OK"));
+    let other = it.owner.chat("assistant/b").await;
+    other.say("dinner?").await;
+    assert!(it.sent().contains("1. Is vegetarian"));
+
+    let member = it.member().await;
+    member.chat("assistant/theirs").await.say("dinner?").await;
+    assert!(!it.sent().contains("vegetarian"));
+    chat_at(&it.owner, "assistant/theirs").say("the owner drops in").await;
+    assert!(!it.sent().contains("vegetarian"), "someone else can read that conversation");
+    assert_eq!(member.get("/api/memories").await.ok()["memories"], json!([]));
+    assert_eq!(member.call(Method::DELETE, "/api/memories/1", json!({})).await.status, 404);
+
+    assert_eq!(it.owner.call(Method::PUT, "/api/memories/1", json!({"text": " "})).await.status, 422);
+    it.owner.call(Method::PUT, "/api/memories/1", json!({"text": "Is vegan"})).await.ok();
+    other.say("and now?").await;
+    assert!(it.sent().contains("1. Is vegan") && !it.sent().contains("vegetarian"));
+    assert!(text(&other.say("/memory").await).contains("- Is vegan"));
+
+    for number in 0..10 {
+        it.owner.post("/api/memories", json!({"text": format!("{number} {}", "filler ".repeat(60))})).await.ok();
+    }
+    it.model
+        .then(Script::call("recall", json!({"keywords": "vegan diet"})))
+        .then(Script::call("forget", json!({"number": 1})));
+    it.owner.chat("assistant/c").await.say("what do I eat?").await;
+    let requests = it.model.requests();
+    assert_eq!([3, 2].map(|back| requests[requests.len() - back].to_string().contains("Is vegan")), [false, true]);
+    assert!(!it.owner.get("/api/memories").await.text.contains("vegan"));
+}
+
+#[tokio::test]
+async fn a_requested_secret_is_known_to_the_model_only_by_name() {
+    let it = Modelled::assistant(json!({})).await;
+    let request = || Script::call("request_secret", json!({"name": "forge token", "reason": "To read your issues"}));
+    it.model.then(request()).otherwise(|_| Script::text("OK"));
+    let asked = it.chat.say("read my issues").await;
+    assert_eq!(widget(&asked, "secret")["reason"], "To read your issues");
+    it.chat.say("one moment").await;
+    assert!(it.sent().contains(r#"forge_token is \"pending"#));
+
+    it.chat.reply_to(it.chat.answer(&asked, json!({"values": {"forge_token": "canary-0123456789"}})).await).await;
+    assert!(it.sent().contains(r#"forge_token is \"fulfilled"#));
+    it.model.then(request());
+    it.chat.say("again").await;
+    assert!(it.sent().contains("stored already"));
+    assert!(!json!(it.model.requests()).to_string().contains("canary"));
+}
+
+fn chat_at(api: &Api, address: &str) -> Chat {
+    Chat { api: api.clone(), path: format!("/api/entities/{address}") }
+}
