@@ -151,6 +151,19 @@ impl Config {
         Ok(Postgres::open(url.trim()).await?.into())
     }
 
+    /// The same, for work that must not start from nothing because a path was mistyped.
+    pub async fn open_existing_store(&self) -> Result<Box<dyn Store>, ServeError> {
+        if self.database.is_none() && !Sqlite::exists_in(&self.data) {
+            return Err(ServeError::Config(format!("there is no Antiphon data in {}", self.data.display())));
+        }
+        self.open_store().await
+    }
+
+    /// Where the secret key is kept when none is given.
+    pub fn secret_key_file(&self) -> PathBuf {
+        self.data.join("secret.key")
+    }
+
     /// Whether this names a PostgreSQL database rather than a folder.
     pub fn is_database_url(place: &str) -> bool {
         ["postgres://", "postgresql://"].iter().any(|scheme| place.trim().starts_with(scheme))

@@ -25,6 +25,7 @@
 mod assistant;
 mod config;
 mod playground;
+pub mod scenario;
 mod serve;
 mod token_client;
 

@@ -71,7 +71,7 @@ impl Antiphon {
     pub async fn listen(self) -> Result<Listening, ServeError> {
         let config = self.config.map_or_else(Config::from_environment, Ok)?;
         // The store comes first, so that a second copy is told about the first rather than about the port.
-        let store = config.open_store().await?;
+        let (store, key_file) = (config.open_store().await?, config.secret_key_file());
         let listener = TcpListener::bind((config.host.as_str(), config.port))
             .await
             .map_err(|cause| ServeError::Listen { address: format!("{}:{}", config.host, config.port), cause })?;
@@ -90,7 +90,7 @@ impl Antiphon {
         }
         builder = match config.secret_key {
             Some(key) => builder.secret_key(key),
-            None => builder.secret_key_file(config.data.join("secret.key")),
+            None => builder.secret_key_file(key_file),
         };
         let runtime = builder.token_client(crate::token_client::Http).start(store).await?;
         let base = config.public_url.as_ref().map_or_else(|| format!("http://{address}/"), ToString::to_string);

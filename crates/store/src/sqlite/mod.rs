@@ -22,6 +22,7 @@ use crate::{
     Row, Snapshot, Store,
 };
 
+const FILE_NAME: &str = "antiphon.db";
 const READERS: usize = 4;
 
 /// A store in one folder, which one process at a time may open.
@@ -39,11 +40,16 @@ impl Sqlite {
     /// Opens the store in `folder`, creating or migrating it as needed.
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let lock = open::lock(folder)?;
-        let file = folder.join("antiphon.db");
+        let file = folder.join(FILE_NAME);
         let listener = Arc::new(OnceLock::new());
         let writer = Writer::start(open::for_writing(&file)?, listener.clone())?;
         let reader_permits = Arc::new(Semaphore::new(READERS));
         Ok(Self { file, listener, idle_readers: Arc::default(), reader_permits, writer, _lock: lock })
+    }
+
+    /// Whether `folder` holds a store.
+    pub fn exists_in(folder: &Path) -> bool {
+        folder.join(FILE_NAME).exists()
     }
 
     /// Runs `read` in one transaction, off the async threads.

@@ -1,0 +1,40 @@
+//! `antiphon migrate`.
+
+use antiphon_testbed::Cluster;
+use serde_json::json;
+
+use crate::harness::{DATABASE, Server, antiphon, text};
+
+#[tokio::test]
+async fn a_conversation_goes_on_from_its_offset_after_moving_to_postgres_and_back() {
+    let mut server = Server::with(&[(DATABASE, "")]);
+    let chat = server.owner.chat("assistant/a").await;
+    let form = chat.say("/remind").await;
+    let offset = chat.get("/events").await.header("stream-next-offset").to_owned();
+    let database = Cluster::shared().new_database();
+    let migrate = |server: &Server, from: &str, to: &str| {
+        let output = antiphon(&server.home).args(["migrate", "--from", from, "--to", to]).output().unwrap();
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    assert!(migrate(&server, "data", &database).1.contains("another Antiphon process"));
+    assert!(migrate(&server, "dta", &database).1.contains("no Antiphon data"));
+    server.kill();
+    assert!(matches!(migrate(&server, "data", &database), (true, said) if said.contains("1 entities")));
+    assert!(matches!(migrate(&server, "data", &database), (false, said) if said.contains("already holds")));
+
+    let key = std::fs::read_to_string(server.home.path().join("data/secret.key")).unwrap();
+    let mut moved = Server::with(&[(DATABASE, &database), ("ANTIPHON_SECRET_KEY", &key)]);
+    let chat = moved.owner.chat("assistant/a").await;
+    let answer = chat.answer(&form, json!({ "values": { "what": "unpack", "when": "2099-01-01T09:00" } })).await;
+    assert!(text(&chat.reply_to(answer).await).contains("unpack"));
+    let since = chat.get(&format!("/events?offset={offset}")).await;
+    assert_eq!(since.json[0]["value"]["status"], "answered");
+    assert!(migrate(&moved, &database, "back").1.contains("is running"));
+
+    moved.kill();
+    Cluster::shared().bury_nodes(&database);
+    let home = tempfile::TempDir::new().unwrap();
+    assert!(migrate(&moved, &database, home.path().join("data").to_str().unwrap()).0);
+    let back = Server::in_home(home, &[(DATABASE, ""), ("ANTIPHON_SECRET_KEY", &key)]);
+    assert_eq!(back.owner.chat("assistant/a").await.get(&format!("/events?offset={offset}")).await.text, since.text);
+}
