@@ -1,6 +1,6 @@
 //! `antiphon migrate`.
 
-use antiphon::{Config, Overrides, ServeError};
+use antiphon::{Config, ServeError};
 use antiphon_store::transfer::{Progress, Tally, transfer};
 
 use super::progress::ProgressLine;

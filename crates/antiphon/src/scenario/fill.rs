@@ -14,7 +14,7 @@ pub(super) fn pick(widget: &Segment, pattern: &str) -> Result<Submission, Error>
     let Segment::Choice(choice) = widget else { return Err(Error::not_found("choice to pick from")) };
     let option = choice.options.iter().find(|option| holds(&option.label, pattern));
     let option = option.ok_or_else(|| Error::not_found(format_args!("option like {pattern:?}")))?;
-    Ok(Submission { value: Some(json!(option.value)), values: None })
+    Ok(Submission { value: Some(json!(option.value)), ..Submission::default() })
 }
 
 /// Gives each field the first value whose pattern matches its label, read as a person's typing.
@@ -27,7 +27,7 @@ pub(super) fn form(widget: &Segment, given: &Map<String, Value>, now: &ZonedDate
         let mut candidates = typed.chain(field.required.then(|| filler(field).to_owned()));
         Some((field.name.clone(), candidates.find_map(|text| typed::read(field, &text, now).ok())?))
     };
-    Ok(Submission { value: None, values: Some(form.fields.iter().filter_map(value).collect()) })
+    Ok(Submission { values: Some(form.fields.iter().filter_map(value).collect()), ..Submission::default() })
 }
 
 fn filler(field: &Field) -> &'static str {

@@ -104,7 +104,7 @@ impl Scenario {
         let who = runtime.update_profile(&*runtime.owner().await?, &profile).await?;
         let patch = PluginPatch { config: Some(model.clone()), ..PluginPatch::default() };
         runtime.update_plugin(&who, antiphon_agent::MODEL_PLUGIN, patch).await?;
-        if runtime.settings(antiphon_agent::MODEL_PLUGIN).is_none() {
+        if !runtime.settings(antiphon_agent::MODEL_PLUGIN).is_working() {
             return Err(ServeError::Config(
                 "no model is set. Set OPENAI_BASE_URL or a provider's key, or use --set".into(),
             ));
