@@ -33,7 +33,7 @@ impl Runtime {
 
     /// Adds a memory, or with `id` rewrites one. Adding one that is there already changes nothing.
     pub async fn save_memory(&self, who: &Principal, id: Option<u32>, text: &str) -> Result<Memory, Error> {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = self.mask(who, text).await?.split_whitespace().collect::<Vec<_>>().join(" ");
         if !(1..=MAX_MEMORY_CHARS).contains(&text.chars().count()) {
             return Err(Error::invalid_at("/text", format!("A memory has 1 to {MAX_MEMORY_CHARS} characters.")));
         }

@@ -6,7 +6,7 @@ import type { Stored } from "./fold";
 export type Step = Stored<StepRow>;
 
 /** The name that the agent loop gives a model call's step. */
-const MODEL_STEP = "model";
+export const MODEL_STEP = "model";
 
 export function isModelStep({ value }: Step): boolean {
   return value.detail ? value.detail.kind === "model" : value.name === MODEL_STEP;

@@ -110,7 +110,7 @@ impl History {
                 parts.extend(expander(ctx.clone(), input.clone()).await?);
             }
             attach(ctx, input.attachments(), &mut parts, &mut entry.images).await;
-            return Ok(Some(Entry { message: Message::User(parts), ..entry }));
+            return Ok(Some(Entry { message: Message::User(masked(ctx, parts).await?), ..entry }));
         }
         let Some(key) = message.question() else { return Ok(None) };
         let Some(question) = ctx.question(key).await? else { return Ok(None) };
@@ -135,7 +135,7 @@ impl History {
             (None, _, None) => "[the user dismissed the question]".to_owned(),
         };
         parts.insert(0, Part::Text(text));
-        Ok(Some(Entry { message: Message::User(parts), images, is_answer: true }))
+        Ok(Some(Entry { message: Message::User(masked(ctx, parts).await?), images, is_answer: true }))
     }
 
     fn has_just_asked(&self, prompt: &str) -> bool {
@@ -254,4 +254,14 @@ async fn attach(ctx: &Ctx, files: Vec<FileRef>, parts: &mut Vec<Part>, images: &
             None => format!("[attached: {name}, {mime_type}, {size} bytes. You cannot read this file]"),
         }));
     }
+}
+
+/// A file can hold a secret that is also stored.
+async fn masked(ctx: &Ctx, mut parts: Vec<Part>) -> Outcome<Vec<Part>> {
+    for part in parts.iter_mut().skip(1) {
+        if let Part::Text(text) = part {
+            *text = ctx.mask(text).await?;
+        }
+    }
+    Ok(parts)
 }

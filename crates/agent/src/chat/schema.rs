@@ -11,8 +11,8 @@ const MAX_ITEMS: usize = 8;
 
 pub(super) const GUIDE: &str = r#"Reply with one JSON object. Its "kind" is:
 - "answer" for a normal reply. Use this most of the time.
-- "choice" when the user should pick one of a few options.
-- "form" when you need several details from the user.
+- "choice" when the user wants to choose, pick or decide, or asks for options.
+- "form" when the user wants something booked, planned or recorded and you need details.
 
 Examples:
 User: What is the capital of Peru?
@@ -20,7 +20,9 @@ User: What is the capital of Peru?
 User: Help me pick a colour for my bike.
 {"kind": "choice", "text": "Which colour do you like?", "options": ["Red", "Blue", "Black"]}
 User: Sign me up for the pottery class.
-{"kind": "form", "text": "I need a few details.", "fields": [{"label": "Name", "type": "text"}, {"label": "Start day", "type": "date"}]}"#;
+{"kind": "form", "text": "I need a few details.", "fields": [{"label": "Name", "type": "text"}, {"label": "Start day", "type": "date"}]}
+User: Give me some films to choose from.
+{"kind": "choice", "text": "Which film?", "options": ["Amélie", "Jaws", "Up"]}"#;
 
 fn object<const N: usize>(properties: [(&str, Value); N]) -> Value {
     let required = properties.each_ref().map(|(name, _)| *name).to_vec();

@@ -75,8 +75,9 @@ impl Model {
 
     /// Checks the address, the key and the model's name with one very short call.
     pub async fn test(&self) -> Result<(), ModelError> {
-        let messages = vec![Message::user("Say OK.")];
-        self.send(&self.body(&Request { messages, max_tokens: Some(16), ..Request::default() }), |_| {}).await.map(drop)
+        // A hosted model may refuse a limit that leaves it no room to reason.
+        let (messages, max_tokens) = (vec![Message::user("Say OK.")], self.is_self_hosted().then_some(16));
+        self.send(&self.body(&Request { messages, max_tokens, ..Request::default() }), |_| {}).await.map(drop)
     }
 
     async fn stream(&self, body: &Value, emit: &mut (dyn FnMut(Delta<'_>) + Send)) -> Result<Completion, ModelError> {

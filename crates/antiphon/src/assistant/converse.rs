@@ -5,8 +5,8 @@ use antiphon_agent::Replied;
 use super::{guide, memory, title, tools};
 use crate::prelude::*;
 
-const INSTRUCTIONS: &str = "You are Antiphon, a personal assistant. Be brief and concrete, and use the user's \
-language. Never say that you did something unless a tool did it. Never ask for a password, key or token in the chat.";
+/// A small model takes each "never" as a reason to refuse, so the rules for keys and receipts are in the tools.
+const INSTRUCTIONS: &str = "You are Antiphon, a helpful personal assistant. Be brief and concrete.";
 
 /// Replies to the wake's message or answer, or to `prompt`.
 pub(super) async fn converse(ctx: &Ctx, prompt: Option<String>) -> Outcome {

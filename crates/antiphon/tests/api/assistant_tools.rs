@@ -4,7 +4,7 @@ use antiphon_agent::scripted::Script;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Api, Chat, text};
+use crate::harness::{Api, Chat, Reply, text};
 use crate::modelled::{Modelled, reply_with, widget};
 
 /// The model calls a tool and then says no more. Gives the last reply.
@@ -19,7 +19,7 @@ async fn reminders_are_set_in_local_time_listed_and_cancelled() {
     it.owner.call(Method::PATCH, "/api/me", json!({"timeZone": "Asia/Tokyo"})).await.ok();
     let receipt = call(&it, "set_reminder", json!({"what": "Call mum", "when": "2099-03-05T09:00"})).await;
     assert!(text(&receipt).contains("(Asia/Tokyo): Call mum") && it.sent().contains("(Asia/Tokyo)."));
-    call(&it, "set_reminder", json!({"what": "Call the bank", "when": "monday 8.30", "repeat": "weekly"})).await;
+    call(&it, "set_reminder", json!({"what": "Call the bank", "when": "every monday 8.30"})).await;
     call(&it, "start_check_in", json!({"question": "Slept well?", "time": "9pm", "days": ["weekends"]})).await;
     let timers = it.chat.rows("schedules").await;
     assert_eq!(timers[0]["dueAt"], "2099-03-05T00:00:00Z".parse::<jiff::Timestamp>().unwrap().as_millisecond());
@@ -31,6 +31,30 @@ async fn reminders_are_set_in_local_time_listed_and_cancelled() {
     call(&it, "cancel_schedule", json!({"which": timers[2]["key"]})).await;
     assert_eq!(it.chat.rows("schedules").await, [timers[1].clone()]);
     assert_eq!(it.chat.get("").await.ok()["title"], "please");
+}
+
+#[tokio::test]
+async fn a_reminder_repeats_only_as_its_words_say() {
+    let it = Modelled::assistant(json!({})).await;
+    for (when, expected) in [
+        ("tomorrow 9am", Some(Value::Null)),
+        ("on Friday at 9am", Some(Value::Null)),
+        ("in 2 days", Some(Value::Null)),
+        ("Every day at 7am", Some(json!("0 7 * * *"))),
+        ("9pm daily", Some(json!("0 21 * * *"))),
+        ("every evening at 8pm", Some(json!("0 20 * * *"))),
+        ("on weekdays, 17:30", Some(json!("30 17 * * 1-5"))),
+        ("Sundays at 10am", Some(json!("0 10 * * 0"))),
+        ("every week on Tuesday 6pm", Some(json!("0 18 * * 2"))),
+        ("monthly, 5 March 9am", Some(json!("0 9 5 * *"))),
+        ("every 2 hours", None),
+        ("every other Monday 9am", None),
+        ("every Monday and Thursday 9am", None),
+    ] {
+        call(&it, "set_reminder", json!({"what": when, "when": when})).await;
+        let timer = it.chat.rows("schedules").await.into_iter().find(|timer| timer["label"] == when);
+        assert_eq!(timer.map(|timer| timer["cron"].clone()), expected, "{when}");
+    }
 }
 
 #[tokio::test]
@@ -156,6 +180,12 @@ async fn a_requested_secret_is_known_to_the_model_only_by_name() {
     it.model.then(request());
     it.chat.say("again").await;
     assert!(it.sent().contains("stored already"));
+
+    it.owner.post("/api/memories", json!({"text": "My token is canary-0123456789"})).await.ok();
+    let upload = it.owner.request(Method::POST, "/api/uploads?name=a.env").body("TOKEN=canary-0123456789");
+    let payload = json!({"source": "look", "attachments": [Reply::of(upload).await.ok()]});
+    it.chat.reply_to(it.chat.post("/send", json!({"type": "composer_input", "payload": payload})).await).await;
+    assert_eq!(it.sent().matches("[secret:forge_token]").count(), 2);
     assert!(!json!(it.model.requests()).to_string().contains("canary"));
 }
 

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { MODEL_STEP } from "../../client/steps";
 import type { StepRow, StepStatus, TaskStatus } from "../../generated/protocol";
 import { Icon, type IconName } from "../../ui/Icon";
 
@@ -34,7 +35,7 @@ export function Steps({ steps }: { steps: StepRow[] }): JSX.Element | null {
       {steps.map(({ name, status }, index) => (
         <li key={index}>
           <StatusIcon status={status} />
-          {name}
+          {name === MODEL_STEP ? "Thinking" : name}
           <span class={status === "done" || status === "running" ? "visually-hidden" : "task-aside"}>
             {describeStatus(status)}
           </span>

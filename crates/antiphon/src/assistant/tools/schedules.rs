@@ -19,9 +19,8 @@ const LISTED_ANSWERS: usize = 14;
 #[derive(Deserialize, JsonSchema)]
 struct SetReminder {
     what: String,
-    /// As the user said it, in English: "tomorrow 9am", "in 20 minutes"
+    /// As the user said it, in English: "tomorrow 9am", "in 20 minutes", "every Monday 8:30"
     when: String,
-    repeat: Option<Repeat>,
 }
 
 /// Have yourself carry out an instruction later, with your tools, such as a daily summary.
@@ -29,9 +28,8 @@ struct SetReminder {
 struct SchedulePrompt {
     /// What to do then, without the time
     instruction: String,
-    /// As the user said it, in English: "tomorrow 9am", "7am"
+    /// As the user said it, in English: "tomorrow 9am", "every day 7am"
     when: String,
-    repeat: Option<Repeat>,
 }
 
 /// Ask the user the same question regularly, and keep the answers.
@@ -55,7 +53,7 @@ struct CancelSchedule {
     which: String,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Repeat {
     Never,
@@ -74,12 +72,8 @@ pub(in crate::assistant) struct Wish {
 }
 
 pub(super) fn equip(mut chat: Chat) -> Chat {
-    let remind = async |ctx, SetReminder { what, when, repeat }| {
-        set(&ctx, Wish { what, is_prompt: false, repeat: repeat.unwrap_or(Repeat::Never) }, &when)
-    };
-    let prompt = async |ctx, SchedulePrompt { instruction, when, repeat }| {
-        set(&ctx, Wish { what: instruction, is_prompt: true, repeat: repeat.unwrap_or(Repeat::Never) }, &when)
-    };
+    let remind = async |ctx, SetReminder { what, when }| set(&ctx, what, false, &when);
+    let prompt = async |ctx, SchedulePrompt { instruction, when }| set(&ctx, instruction, true, &when);
     chat = chat.tool(tool("set_reminder", remind)).keywords("set_reminder", ["remind", "a reminder", "alarm", "timer"]);
     chat = offer(
         chat,
@@ -104,18 +98,64 @@ pub(super) fn equip(mut chat: Chat) -> Chat {
     offer(chat, tool("cancel_schedule", cancel), &["cancel", "stop reminding", "stop asking", "delete the reminder"])
 }
 
+/// Splits "every Monday at 9" into how it repeats and one of its moments.
+///
+/// It is not an argument of its own, because a small model fills in every argument, wanted or not.
+fn read_repeat(when: &str) -> Outcome<(Repeat, String)> {
+    const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+    let lower = when.to_lowercase();
+    let words: Vec<&str> = lower.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+    let every = words.iter().any(|word| matches!(*word, "every" | "each"));
+    let (mut repeats, mut rest) = (Vec::new(), Vec::new());
+    for word in words {
+        let singular = word.strip_suffix('s').unwrap_or(word);
+        match word {
+            "every" | "each" | "on" => {}
+            "daily" | "everyday" => repeats.push(Repeat::Daily),
+            "day" if every => repeats.push(Repeat::Daily),
+            "weekday" | "weekdays" => repeats.push(Repeat::Weekdays),
+            "weekly" => repeats.push(Repeat::Weekly),
+            "week" if every => repeats.push(Repeat::Weekly),
+            "monthly" => repeats.push(Repeat::Monthly),
+            "month" if every => repeats.push(Repeat::Monthly),
+            _ if DAYS.contains(&singular) => {
+                repeats.extend((every || singular != word).then_some(Repeat::Weekly));
+                rest.push(singular);
+            }
+            _ => rest.push(word),
+        }
+    }
+    let has = |words: &[&str]| rest.iter().filter(|word| words.contains(word)).count();
+    let irregular =
+        has(&DAYS) > 1 || has(&["other", "second", "first", "last", "days", "weeks", "months", "except"]) > 0;
+    repeats.dedup();
+    match repeats.as_slice() {
+        [] if !every => Ok((Repeat::Never, when.to_owned())),
+        [] if !irregular && has(&["morning", "afternoon", "evening", "night"]) > 0 => {
+            Ok((Repeat::Daily, format!("tomorrow {}", rest.join(" "))))
+        }
+        [repeat] if !irregular => Ok((*repeat, rest.join(" "))),
+        _ => {
+            Err("It can repeat every day, on weekdays, on one day of the week, or monthly. Set one for each day."
+                .into())
+        }
+    }
+}
+
 fn when_field(repeat: Repeat) -> Field {
     let field = Field::new("when", FieldType::Datetime).label("When").required();
     if matches!(repeat, Repeat::Never) { field.min("now") } else { field }
 }
 
 /// A time that cannot be read, or is ambiguous, is asked for with a picker.
-fn set(ctx: &Ctx, wish: Wish, when: &str) -> Outcome<Shown> {
+fn set(ctx: &Ctx, what: String, is_prompt: bool, when: &str) -> Outcome<Shown> {
+    let (repeat, when) = read_repeat(when)?;
+    let wish = Wish { what, is_prompt, repeat };
     if !(1..=MAX_CHARS).contains(&wish.what.trim().chars().count()) {
         return Err(format!("Its text must have 1 to {MAX_CHARS} characters.").into());
     }
     let field = when_field(wish.repeat);
-    match typed::read(&field, when, &ctx.now()) {
+    match typed::read(&field, &when, &ctx.now()) {
         Ok(moment) => Ok(Shown::Receipt(start(ctx, &wish, &moment)?)),
         Err(why) => {
             let field = Field { error: Some(why).filter(|_| !when.trim().is_empty()), ..field };

@@ -8,7 +8,7 @@ use crate::prelude::*;
 
 const NAME: &str = "request_secret";
 
-/// Ask for a password, key or token in a secure field. You never see its value.
+/// The only way to ask for a password, key or token. Never ask in text. You will not see the value.
 #[derive(Deserialize, JsonSchema)]
 struct Request {
     /// Such as github_token
