@@ -1,6 +1,7 @@
 //! Antiphon's model providers, and the replies made with them.
 
 mod chat;
+pub mod mcp;
 pub mod provider;
 #[cfg(feature = "scripted")]
 pub mod scripted;

@@ -5,6 +5,9 @@ mod cli;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -12,7 +15,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[tokio::main]
 async fn main() -> ExitCode {
     let cli = cli::Cli::parse();
-    tracing_subscriber::fmt().with_max_level(cli.log).with_target(false).with_writer(std::io::stderr).init();
+    // The MCP library logs whole messages and OAuth codes, unmasked.
+    let targets = Targets::new().with_default(cli.log).with_target("rmcp", LevelFilter::OFF);
+    let log = tracing_subscriber::fmt().with_max_level(cli.log).with_target(false).with_writer(std::io::stderr);
+    log.finish().with(targets).init();
     cli.run().await.unwrap_or_else(|error| {
         eprintln!("antiphon: {error}");
         ExitCode::FAILURE

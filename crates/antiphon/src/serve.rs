@@ -4,6 +4,7 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use antiphon_agent::ModelPlugin;
+use antiphon_agent::mcp::McpPlugin;
 use antiphon_runtime::{Agent, Runtime};
 use axum::Router;
 use axum::serve::ListenerExt;
@@ -85,6 +86,7 @@ impl Antiphon {
             .limits(config.limits)
             .plugin(antiphon_server::Embedding)
             .plugin(ModelPlugin::new(config.model_variables));
+        builder = builder.plugin(McpPlugin::new(Some(config.data.join("mcp.json"))));
         if let Some(token) = config.owner_token {
             builder = builder.owner_token(token);
         }

@@ -33,6 +33,11 @@ fn build(builder: ClientBuilder) -> Result<Client, String> {
     builder.user_agent(concat!("antiphon/", env!("CARGO_PKG_VERSION"))).build().map_err(|error| root_cause(&error))
 }
 
+/// The shared client that suits this address. It follows no redirect.
+pub(crate) fn client_for(url: &Url) -> Result<Client, String> {
+    Result::clone(if is_loopback(url) && url.scheme() == "http" { &LOOPBACK } else { &REMOTE })
+}
+
 fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",

@@ -5,7 +5,7 @@
 
 mod anthropic;
 mod error;
-mod http;
+pub(crate) mod http;
 mod message;
 mod model;
 mod openai;

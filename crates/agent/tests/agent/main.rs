@@ -1,3 +1,4 @@
 //! Providers and the model loop, against a strict loopback model.
 
+mod mcp;
 mod providers;

@@ -14,3 +14,7 @@ export function General({ client, me }: SectionProps): JSX.Element {
 export function Plugins({ client }: SectionProps): JSX.Element {
   return <SettingsCard client={client} id="capabilities" />;
 }
+
+export function Mcp({ client }: SectionProps): JSX.Element {
+  return <SettingsCard client={client} id="mcp" />;
+}

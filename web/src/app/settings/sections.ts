@@ -35,6 +35,7 @@ export const SECTIONS: Section[] = [
     Panel: deferred(async () => (await import("../../secrets/SecretsPanel")).SecretsPanel),
   },
   { id: "plugins", title: "Plugins", role: "owner", Panel: deferred(async () => (await import("./panels")).Plugins) },
+  { id: "mcp", title: "MCP", role: "owner", Panel: deferred(async () => (await import("./panels")).Mcp) },
   {
     id: "permissions",
     title: "Permissions",

@@ -4,6 +4,7 @@ import { updatePlugin } from "../../client/plugins";
 import type { PluginInfo } from "../../generated/protocol";
 import { useAction } from "../../ui/hooks";
 import { Notice } from "../../ui/Notice";
+import { McpPanel } from "./mcp/McpPanel";
 import { PluginForm } from "./PluginForm";
 import { StatusLine } from "./StatusLine";
 import { Switch } from "./Switch";
@@ -25,7 +26,7 @@ export function PluginCard({ client, plugin }: { client: Client; plugin: PluginI
       </div>
       {action.error && <Notice tone="danger">{action.error}</Notice>}
       <StatusLine status={plugin.status} />
-      <PluginForm client={client} plugin={plugin} />
+      {plugin.id === "mcp" ? <McpPanel client={client} /> : <PluginForm client={client} plugin={plugin} />}
     </div>
   );
 }

@@ -1,0 +1,207 @@
+//! Opens a connection, in whichever revision of the protocol the server speaks.
+
+use std::error::Error;
+use std::time::Duration;
+
+use antiphon_runtime::Runtime;
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::RoleClient;
+use rmcp::model::ProtocolVersion;
+use rmcp::service::{
+    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService, RxJsonRpcMessage,
+    ServiceError, TxJsonRpcMessage,
+};
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::auth::AuthClient;
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
+use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport, Transport};
+use tokio::time::{Instant, sleep_until, timeout};
+use url::Url;
+
+use super::MAX_MESSAGE_BYTES;
+use super::config::Place;
+use super::exchange::Client;
+use super::process::Process;
+use super::server::Server;
+use crate::provider::http::client_for;
+
+/// A server that sends more than `BURST` messages in `BURST_TIME` is made to wait.
+const BURST: u32 = 200;
+const BURST_TIME: Duration = Duration::from_millis(100);
+
+pub(super) type Session = RunningService<RoleClient, Client>;
+
+/// Why there is no connection.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Trouble {
+    Failed(String),
+    /// It wants a sign-in, with this `WWW-Authenticate` challenge.
+    SignIn(Option<String>),
+}
+
+impl From<String> for Trouble {
+    fn from(reason: String) -> Self {
+        Self::Failed(reason)
+    }
+}
+
+impl Server {
+    /// Connects. A child is left in `process` even on a failure, so that its last words can be read.
+    pub(super) async fn connect(&self, runtime: &Runtime, process: &mut Option<Process>) -> Result<Session, Trouble> {
+        let newest_first = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+            legacy_version: Some(ProtocolVersion::V_2025_11_25),
+        };
+        let attempts = async {
+            match self.open(runtime, process, newest_first).await {
+                // Some older servers hang up on any first request but `initialize`.
+                Err(Trouble::Failed(_)) => self.open(runtime, process, ClientLifecycleMode::Initialize).await,
+                result => result,
+            }
+        };
+        // A launcher such as npx may have to download the server first.
+        let patience = self.timeout() * 2;
+        let late = || format!("It did not answer within {} seconds of starting.", patience.as_secs_f32());
+        let session = timeout(patience, attempts).await.map_err(|_| late())??;
+        session.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        Ok(session)
+    }
+
+    async fn open(
+        &self,
+        runtime: &Runtime,
+        process: &mut Option<Process>,
+        mode: ClientLifecycleMode,
+    ) -> Result<Session, Trouble> {
+        let (client, secrets) = (Client::new(self.stale.clone()), &self.launch.secrets);
+        let opened = match &self.launch.target.place {
+            Place::Stdio { command, args, cwd } => {
+                let (started, output, input) = Process::start(command, args, cwd.as_deref(), secrets)?;
+                *process = Some(started);
+                let pipes = AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_MESSAGE_BYTES);
+                client.serve_with_lifecycle(Paced::new(pipes), mode).await
+            }
+            Place::Http { url, .. } => {
+                let http = client_for(&Url::parse(url).map_err(|error| error.to_string())?)?;
+                let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+                config.custom_headers = secrets.iter().filter_map(|(name, value)| header(name, value)).collect();
+                (config.max_sse_event_size, config.max_json_response_size) = (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
+                match self.signed_in(runtime).await? {
+                    Some(manager) => {
+                        let transport =
+                            StreamableHttpClientTransport::with_client(AuthClient::new(http, manager), config);
+                        client.serve_with_lifecycle(Paced::new(transport), mode).await
+                    }
+                    None => {
+                        let transport = StreamableHttpClientTransport::with_client(http, config);
+                        client.serve_with_lifecycle(Paced::new(transport), mode).await
+                    }
+                }
+            }
+        };
+        opened.map_err(|error| match error.auth_challenge().is_some() || error.is_authorization_required() {
+            true => self.refusal(error.auth_challenge()),
+            false => Trouble::Failed(explain_opening(error)),
+        })
+    }
+
+    /// What it means that a request failed.
+    pub(super) fn explain(&self, error: ServiceError) -> Trouble {
+        if error.auth_challenge().is_some() || error.is_authorization_required() {
+            return self.refusal(error.auth_challenge());
+        }
+        Trouble::Failed(match error {
+            ServiceError::McpError(error) => error.message.into_owned(),
+            ServiceError::TransportClosed => CLOSED.to_owned(),
+            ServiceError::TransportSend(error) => explain_transport(&error),
+            ServiceError::ResponseTooLarge { .. } => too_large(),
+            other => format!("Its reply could not be used: {other}."),
+        })
+    }
+
+    fn refusal(&self, challenge: Option<&str>) -> Trouble {
+        match self.launch.secrets.keys().any(|name| name.eq_ignore_ascii_case("authorization")) {
+            true => Trouble::Failed("It refused its Authorization header. Check the key.".to_owned()),
+            false => Trouble::SignIn(challenge.map(str::to_owned)),
+        }
+    }
+}
+
+pub(super) const CLOSED: &str = "It closed the connection.";
+
+fn too_large() -> String {
+    format!("It sent a message of more than {} MiB.", MAX_MESSAGE_BYTES >> 20)
+}
+
+fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
+    let mut value = HeaderValue::try_from(value).ok()?;
+    value.set_sensitive(true);
+    Some((name.try_into().ok()?, value))
+}
+
+fn explain_opening(error: ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::TransportError { error, .. } => explain_transport(&error),
+        ClientInitializeError::ConnectionClosed(_) => CLOSED.to_owned(),
+        ClientInitializeError::JsonRpcError(error) => format!("It refused to start: {}", error.message),
+        ClientInitializeError::ResponseTooLarge { .. } => too_large(),
+        other => format!("It does not speak MCP as expected: {other}."),
+    }
+}
+
+fn explain_transport(error: &DynamicTransportError) -> String {
+    match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+        Some(StreamableHttpError::Client(cause)) => format!("It could not be reached: {}.", root_cause(cause)),
+        Some(StreamableHttpError::ResponseBodyTooLarge { .. }) => too_large(),
+        Some(StreamableHttpError::UnexpectedServerResponse(said)) if said.starts_with("HTTP 3") => {
+            "It redirects to another address, which is not followed. Enter that address instead.".to_owned()
+        }
+        Some(other) => format!("It did not answer as an MCP server does: {other}"),
+        None => CLOSED.to_owned(),
+    }
+}
+
+/// The outer errors quote the address, which may hold a key.
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
+/// A transport that is read no faster than a working server needs, so that a flood costs little.
+struct Paced<T> {
+    inner: T,
+    burst_ends: Instant,
+    received: u32,
+}
+
+impl<T> Paced<T> {
+    fn new(inner: T) -> Self {
+        Self { inner, burst_ends: Instant::now(), received: 0 }
+    }
+}
+
+impl<T: Transport<RoleClient>> Transport<RoleClient> for Paced<T> {
+    type Error = T::Error;
+
+    fn send(
+        &mut self,
+        item: TxJsonRpcMessage<RoleClient>,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        self.inner.send(item)
+    }
+
+    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
+        if self.received >= BURST {
+            sleep_until(self.burst_ends).await;
+        }
+        let message = self.inner.receive().await;
+        if self.burst_ends <= Instant::now() {
+            (self.burst_ends, self.received) = (Instant::now() + BURST_TIME, 0);
+        }
+        self.received += 1;
+        message
+    }
+
+    fn close(&mut self) -> impl Future<Output = Result<(), T::Error>> + Send {
+        self.inner.close()
+    }
+}

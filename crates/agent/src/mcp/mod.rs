@@ -1,0 +1,42 @@
+//! The MCP client: servers' tools become tools, their prompts commands, and their questions forms.
+//!
+//! [`McpPlugin`] holds the owner's servers. [`McpServers`] is the same list without the plugin, for one agent.
+//!
+//! - Nothing waits for a server except a call to it. What it offered last is stored, and is on offer while it starts.
+//! - A server's text is masked before it is stored, shown or logged.
+//! - No wake waits for a person. A question [pauses](antiphon_runtime::Pause) its call.
+
+mod catalog;
+mod config;
+mod connection;
+mod content;
+mod elicitation;
+mod errand;
+mod exchange;
+mod json;
+mod mask;
+mod oauth;
+mod offer;
+mod plugin;
+mod process;
+mod saved;
+mod server;
+mod servers;
+
+pub use self::config::ServerConfig;
+pub use self::json::read_servers;
+pub use self::plugin::{MCP_PLUGIN, McpPlugin};
+pub use self::servers::McpServers;
+
+/// The largest message that is read from a server.
+const MAX_MESSAGE_BYTES: usize = 8 << 20;
+
+/// At most `chars` characters of `text`.
+fn clipped(text: &str, chars: usize) -> String {
+    text.char_indices().nth(chars).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// Eight hex digits that stand for `value`.
+fn fingerprint(value: &serde_json::Value) -> String {
+    hex::encode(&<sha2::Sha256 as sha2::Digest>::digest(value.to_string())[..4])
+}
