@@ -143,9 +143,9 @@ impl Launch {
         own.into_iter().chain(self.secrets.values_mut()).chain(&mut self.client_secret)
     }
 
-    /// It with each `${NAME}` replaced from the environment, and the values that were put in.
-    pub(super) fn expanded(&self) -> (Self, Vec<String>) {
-        let (mut launch, mut values) = (self.clone(), Vec::new());
+    /// It with each `${NAME}` replaced from the environment, and the variables that were put in.
+    pub(super) fn expanded(&self) -> (Self, BTreeMap<String, String>) {
+        let (mut launch, mut values) = (self.clone(), BTreeMap::new());
         let replaced = launch.texts().try_for_each(|text| expand(text, &mut values));
         launch.fault = launch.fault.take().or(replaced.and_then(|()| launch.check()).err());
         (launch, values)
@@ -159,7 +159,7 @@ pub(super) fn reference(text: &str) -> Option<(&str, &str, &str)> {
     Some((before, inside, after))
 }
 
-fn expand(text: &mut String, values: &mut Vec<String>) -> Result<(), String> {
+fn expand(text: &mut String, values: &mut BTreeMap<String, String>) -> Result<(), String> {
     let (mut done, mut rest) = (String::new(), text.as_str());
     while let Some((before, inside, after)) = reference(rest) {
         let inside = inside.strip_prefix("env:").unwrap_or(inside);
@@ -175,7 +175,7 @@ fn expand(text: &mut String, values: &mut Vec<String>) -> Result<(), String> {
                 .or(default)
                 .ok_or_else(|| format!("It needs the variable {name:.80}, which is not set."))?,
         ]);
-        values.extend(value.filter(|_| !matches!(name, "HOME" | "USER" | "USERPROFILE" | "PATH")));
+        values.extend(value.filter(|_| name != "PWD").map(|value| (name.to_owned(), value)));
         rest = after;
     }
     *text = done + rest;

@@ -1,35 +1,81 @@
 //! Keeps what was handed to a server from coming back in what it says.
+//!
+//! Not every value is a credential. Masking the `default` of `AWS_PROFILE` in schemas and results would corrupt them,
+//! so such a setting is masked only in errors and stderr.
 
 use std::cmp::Reverse;
 
 use parking_lot::RwLock;
 use serde_json::Value;
+use url::Url;
 
 /// Shorter values, such as `true` or `8080`, are no secret and turn up everywhere.
 const SHORTEST: usize = 6;
+/// A run of this many letters and digits is taken for a key, whatever it is called.
+const SHORTEST_KEY: usize = 16;
+const CREDENTIAL_ENDINGS: &[&str] = &[
+    "AUTH",
+    "AUTHORIZATION",
+    "COOKIE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "DSN",
+    "KEY",
+    "PASS",
+    "PASSPHRASE",
+    "PASSWD",
+    "PASSWORD",
+    "PAT",
+    "PWD",
+    "SECRET",
+    "TOKEN",
+];
 
-/// Longest first, so that a value which holds another is replaced whole.
+/// Whether a header or a variable looks like a credential, by its name or its value.
+pub(super) fn is_credential(name: &str, value: &str) -> bool {
+    let name = name.trim_end_matches(|c: char| !c.is_alphabetic()).to_uppercase();
+    let is_key = |run: &str| run.len() >= SHORTEST_KEY && run.contains(|c: char| c.is_ascii_digit());
+    let is_uuid = value.len() == 36 && value.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
+    let is_named = CREDENTIAL_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !value.is_empty();
+    is_named || is_uuid || password(value).is_some() || value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_key)
+}
+
+fn password(url: &str) -> Option<String> {
+    Url::parse(url).ok()?.password().map(str::to_owned)
+}
+
+/// Each text, and whether it is a credential. Longest first, so that one which holds another is replaced whole.
 #[derive(Default)]
-pub(super) struct Mask(RwLock<Vec<String>>);
+pub(super) struct Mask(RwLock<Vec<(String, bool)>>);
 
 impl Mask {
-    pub(super) fn add(&self, secret: &str) {
-        let token = secret
-            .split_once(' ')
-            .filter(|(scheme, _)| ["bearer", "basic", "token"].contains(&&*scheme.to_lowercase()));
-        let password = url::Url::parse(secret).ok().and_then(|url| url.password().map(str::to_owned));
-        let quoted = Value::from(secret).to_string();
-        let forms = [secret, &quoted[1..quoted.len() - 1]].into_iter().chain(token.map(|(_, token)| token));
-        let mut known = self.0.write();
-        for form in forms.chain(password.as_deref()).chain(secret.lines()).filter(|form| form.len() >= SHORTEST) {
-            if !known.iter().any(|it| it == form) {
-                known.push(form.to_owned());
-            }
-        }
-        known.sort_by_key(|secret| Reverse(secret.len()));
+    /// Adds the value of a header, a variable or a field of a token response.
+    pub(super) fn add(&self, name: &str, value: &str) {
+        let is_scheme = |word: &str| ["bearer", "basic", "token"].contains(&&*word.to_lowercase());
+        let token = value.split_once(' ').filter(|(scheme, _)| is_scheme(scheme)).map(|(_, token)| token);
+        let (password, quoted) = (password(value), Value::from(value).to_string());
+        let forms = [value, &quoted[1..quoted.len() - 1]].into_iter().chain(token).chain(password.as_deref());
+        let (mut known, is_credential) = (self.0.write(), is_credential(name, value));
+        known.extend(
+            forms.chain(value.lines()).filter(|it| it.len() >= SHORTEST).map(|it| (it.to_owned(), is_credential)),
+        );
+        known.sort_by_cached_key(|entry| (Reverse(entry.0.len()), entry.clone()));
+        known.dedup();
     }
 
+    /// For results, prompts and lists.
     pub(super) fn text(&self, text: &str) -> String {
-        self.0.read().iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
+        self.replace(text, false)
+    }
+
+    /// For errors and stderr.
+    pub(super) fn diagnostic(&self, text: &str) -> String {
+        self.replace(text, true)
+    }
+
+    fn replace(&self, text: &str, settings_too: bool) -> String {
+        let known = self.0.read();
+        let masked = known.iter().filter(|(_, is_credential)| settings_too || *is_credential);
+        masked.fold(text.to_owned(), |text, (secret, _)| text.replace(secret, "[secret]"))
     }
 }

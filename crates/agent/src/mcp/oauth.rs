@@ -82,10 +82,9 @@ struct Vaulted {
 impl Vaulted {
     fn mask(&self, credentials: &StoredCredentials) {
         let tokens = json!(credentials.token_response);
-        ["access_token", "refresh_token"]
-            .iter()
-            .filter_map(|key| tokens[key].as_str())
-            .for_each(|it| self.mask.add(it));
+        for key in ["access_token", "refresh_token"] {
+            self.mask.add(key, tokens[key].as_str().unwrap_or_default());
+        }
     }
 }
 
@@ -206,7 +205,7 @@ impl Server {
     }
 
     async fn manager_for(&self, runtime: &Runtime, sign_in: SignIn) -> Result<AuthorizationManager, String> {
-        sign_in.client_secret.iter().for_each(|secret| self.mask.add(secret));
+        sign_in.client_secret.iter().for_each(|secret| self.mask.add("client_secret", secret));
         let mut manager = self.discover(&sign_in.url, sign_in.challenge.as_deref()).await?;
         manager.configure_client(sign_in.client()).map_err(|error| self.explain_oauth(error))?;
         let (runtime, name, mask) = (runtime.clone(), session_name(&self.key), self.mask.clone());

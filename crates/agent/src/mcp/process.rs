@@ -103,7 +103,7 @@ impl Process {
             // Its id is free again, so what is left of its group must not wait out the grace.
             self.group = None;
         }
-        let written = mask.text(&String::from_utf8_lossy(&self.stderr.lock()));
+        let written = mask.diagnostic(&String::from_utf8_lossy(&self.stderr.lock()));
         let lines: Vec<&str> = written.lines().filter(|line| !line.trim().is_empty()).collect();
         let last = lines[lines.len().saturating_sub(SHOWN_STDERR_LINES)..].iter();
         let last: String = last.map(|line| format!("\n{}", super::clipped(line, SHOWN_LINE_CHARS))).collect();

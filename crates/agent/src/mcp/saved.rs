@@ -9,15 +9,13 @@ use serde_json::{Value, json};
 
 use super::config::{Launch, ServerConfig, Target, reference};
 use super::json::MAX_SERVERS;
+use super::mask::is_credential;
 use super::oauth::{pending_name, session_name};
 
 pub(super) const SAVED_KEY: &str = "mcp";
 
 /// Stands for the OAuth client's secret among a server's secrets. No header or variable can have this name.
 const CLIENT_SECRET: &str = "client=secret";
-
-/// A header or variable with one of these in its name holds a credential.
-const CREDENTIAL_WORDS: &[&str] = &["AUTH", "COOKIE", "CREDENTIAL", "DSN", "KEY", "PASS", "SECRET", "TOKEN"];
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -59,10 +57,7 @@ fn vault_name(server_key: &str, name: &str) -> String {
 /// Every value is encrypted. But the vault's values are also refused in chat, which must not happen to the
 /// `production` of `NODE_ENV`, so one that is no credential is wrapped.
 fn to_vault(name: &str, value: &str) -> String {
-    let is_named = CREDENTIAL_WORDS.iter().any(|word| name.to_uppercase().contains(word));
-    let has_password = url::Url::parse(value).is_ok_and(|url| url.password().is_some());
-    let is_credential = (is_named && !value.is_empty()) || has_password;
-    if is_credential { value.to_owned() } else { json!({ "setting": value }).to_string() }
+    if is_credential(name, value) { value.to_owned() } else { json!({ "setting": value }).to_string() }
 }
 
 fn from_vault(stored: &str) -> String {

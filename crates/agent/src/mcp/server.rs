@@ -76,7 +76,8 @@ impl Server {
         changes: watch::Sender<()>,
     ) -> Self {
         let ((launch, variables), mask) = (launch.expanded(), Arc::new(Mask::default()));
-        launch.secrets.values().chain(&launch.client_secret).chain(&variables).for_each(|secret| mask.add(secret));
+        launch.secrets.iter().chain(&variables).for_each(|(name, value)| mask.add(name, value));
+        launch.client_secret.iter().for_each(|secret| mask.add("client_secret", secret));
         let server = Self {
             name: name.to_owned(),
             key,
@@ -172,7 +173,7 @@ impl Server {
 
     /// A server's own words, fit to be stored and shown.
     pub(super) fn presentable(&self, reason: &str) -> String {
-        clipped(&self.mask.text(reason), MAX_REASON_CHARS)
+        clipped(&self.mask.diagnostic(reason), MAX_REASON_CHARS)
     }
 
     async fn serve(&self, runtime: &Runtime, session: Session) -> Trouble {

@@ -7,7 +7,7 @@ use super::{CANARY, Host, assert_has, in_web, text};
 
 async fn host() -> Host {
     let program = in_web("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
-    let env = json!({ "API_KEY": CANARY, "NODE_ENV": "production" });
+    let env = json!({ "API_KEY": CANARY, "NODE_ENV": "production", "ODD": "ab-0f9c2e7d41b8a6530f9c" });
     let host = Host::with(json!({ "command": "node", "args": [program, "stdio"], "env": env })).await;
     // It adds the tools that ask once it knows what the client can show.
     host.offers("s__trigger-url-elicitation", |_| true).await;
@@ -24,7 +24,7 @@ async fn its_tools_run_with_only_their_own_environment() {
     assert_has(chat.call("s__get-tiny-image", json!({})).await, "[image of type image/png, left out]");
 
     let env: Map<String, Value> = serde_json::from_str(&chat.call("s__get-env", json!({})).await).unwrap();
-    assert_eq!((&env["API_KEY"], &env["NODE_ENV"]), (&json!("[secret]"), &json!("[secret]")));
+    assert_eq!([&env["API_KEY"], &env["ODD"], &env["NODE_ENV"]], ["[secret]", "[secret]", "production"]);
     assert!(std::env::var_os("CARGO_MANIFEST_DIR").is_some() && !env.contains_key("CARGO_MANIFEST_DIR"));
     assert!(env.contains_key("PATH"));
     assert_eq!(text(&chat.say("is production up?").await), "heard: is production up?");
