@@ -92,8 +92,10 @@ fn server(name: &str, entry: &Value) -> Result<ServerConfig, String> {
     let timeout_millis = match &entry["timeout"] {
         Value::Null => None,
         given => {
-            let amount =
-                given.as_f64().filter(|amount| *amount > 0.0).ok_or("`timeout` must be a number of seconds.")?;
+            let amount = scalar(given)
+                .and_then(|text| text.trim().parse::<f64>().ok())
+                .filter(|amount| *amount > 0.0)
+                .ok_or("`timeout` must be a number of seconds.")?;
             Some(if amount <= LONGEST_IN_SECONDS { amount * 1000.0 } else { amount.min(LONGEST_MILLIS) } as u64)
         }
     };

@@ -68,7 +68,7 @@ export function ServerRow({ servers, server }: { servers: McpServers; server: Mc
       )}
       <details class="settings-more" onToggle={(event) => event.currentTarget.open && void loadAgents()}>
         <summary>{isShared ? "Shared with others" : "Only you can use it"}</summary>
-        <Field label="Who can use it" help="They act with this server’s keys and sign-in.">
+        <Field label="Who can use it, by role" help="They act with this server’s keys and sign-in.">
           {(control) => (
             <select
               {...control}
