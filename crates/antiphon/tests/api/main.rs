@@ -15,6 +15,7 @@ mod people;
 mod refusals;
 mod scenarios;
 mod settings;
+mod secrets;
 mod startup;
 mod story;
 mod uploads;

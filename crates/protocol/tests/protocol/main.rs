@@ -10,6 +10,7 @@ mod markers;
 mod markers_forms;
 mod markers_properties;
 mod schema;
+mod secrets;
 mod typed;
 mod typescript;
 mod ui;

@@ -9,6 +9,8 @@ mod inbox;
 mod people;
 mod plugins;
 mod schedules;
+mod secret_links;
+mod secrets;
 mod tasks;
 mod tools;
 mod ui;
