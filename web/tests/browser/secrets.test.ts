@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Provider from "oidc-provider";
 import { expect, test } from "vitest";
-import { expectAccessible, openApp, openTab, startServer } from "./harness";
+import { expectAccessible, openApp, openTab, overlayIn, startServer, startSite } from "./harness";
 import { listen } from "./harness/listen";
 
 const KEY = `ghp_${"canary".repeat(6)}`;
@@ -164,6 +164,31 @@ test("a sign-in needs no cookie, and cannot be finished in another browser", asy
   await own.button("Connect").click();
   await signInAt(own.page, "ann");
   await expect.poll(() => replies.last().innerText()).toContain("You are ann.");
+});
+
+test("a site's customer enters a key and signs in from the overlay", async () => {
+  const provider = await startProvider();
+  const server = await startServer({ example: "connect", env: { OAUTH_ISSUER: provider.url } });
+  provider.allow(server);
+  const site = await startSite(server, { visitor: { externalId: "42", name: "Grace", agents: ["connect"] } });
+  const { context, open, say, button, messages, replies } = overlayIn(await openApp(site, { signedIn: false }));
+  await open();
+  await say(KEY);
+  await messages.getByLabel("Name", { exact: true }).fill("mine");
+  await button("Save securely").click();
+  await messages.getByText("Not sent").waitFor({ state: "detached" });
+  await say("/key");
+  await messages.getByLabel("Weather API key").fill("canary");
+  await button("Save securely").click();
+  await expect.poll(() => replies.last().innerText()).toContain("I have a key of 6 bytes.");
+
+  await say("/whoami");
+  const [popup] = await Promise.all([context.waitForEvent("page"), button("Connect").click()]);
+  await popup.getByText("is kept for Grace").waitFor();
+  await popup.getByRole("button", { name: "Connect" }).click();
+  await signInAt(popup, "grace");
+  await expect.poll(() => replies.last().innerText()).toContain("You are grace.");
+  expect(await server.call("GET", "/secrets")).toEqual({ secrets: [] });
 });
 
 test("a pasted key is held back, kept out of the browser's storage, and can be saved instead", async () => {
