@@ -5,6 +5,7 @@
 //! ```
 
 mod questions;
+mod samples;
 mod tasks;
 mod tools;
 
@@ -14,6 +15,7 @@ use antiphon::prelude::*;
 async fn main() -> Result<(), antiphon::ServeError> {
     let showcase = Agent::new("showcase").description("A command for each widget").on_wake(wake);
     let showcase = questions::add(showcase);
+    let showcase = samples::add(showcase);
     let showcase = tasks::add(showcase);
     let showcase = tools::add(showcase);
     Antiphon::new()
@@ -21,6 +23,7 @@ async fn main() -> Result<(), antiphon::ServeError> {
         .agent(tasks::worker())
         .agent(antiphon::assistant())
         .agent(antiphon::playground())
+        .plugin(samples::Quote)
         .serve()
         .await
 }

@@ -13,6 +13,7 @@ mod migrate;
 mod model;
 mod people;
 mod refusals;
+mod roles;
 mod scenarios;
 mod secrets;
 mod settings;

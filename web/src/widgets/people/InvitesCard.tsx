@@ -32,7 +32,7 @@ export function InvitesCard({ client }: CardProps): JSX.Element {
     <div class="people-card">
       <Card title="Invite someone" description="You get a link that lets one person in.">
         <form class="people-form" onSubmit={create}>
-          <Field label="Who it’s for" optional error={creating.error}>
+          <Field label="Who it’s for (optional)" error={creating.error}>
             {(control) => <input {...control} class="input" name="note" maxLength={100} autocomplete="off" />}
           </Field>
           <Field label="Role">
