@@ -1,8 +1,8 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { expectAccessible, openApp, startModel, startServer } from "./harness";
 
 const OWN_SERVER = join(import.meta.dirname, "../mcp/server.mjs");
@@ -116,4 +116,17 @@ test("a model's call asks the person, and its result and a prompt reach the mode
   await reply("expired", "That question was lost.");
   await messages.getByText("Expired", { exact: true }).waitFor();
   expect(await button("I have opened it").isDisabled()).toBe(true);
+});
+
+test("a server that ignores its closed input still ends when Antiphon is killed", async () => {
+  const server = await startServer();
+  const pidFile = join(server.data, "pid");
+  const script = "fs.writeFileSync(process.argv[1], String(process.pid)); setTimeout(() => {}, 60000)";
+  const json = JSON.stringify({ deaf: { command: "node", args: ["-e", script, pidFile] } });
+  await server.call("POST", "/plugins/mcp/actions/import", { json });
+  const pid = await vi.waitUntil(() => existsSync(pidFile) && readFileSync(pidFile, "utf8"), { timeout: 15_000 });
+  const isRunning = () => /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).stdout);
+  expect(isRunning()).toBe(true);
+  await server.kill();
+  await expect.poll(isRunning, { timeout: 10_000 }).toBe(false);
 });

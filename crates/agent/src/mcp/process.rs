@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
@@ -52,12 +52,35 @@ pub(super) struct Process {
     reader: JoinHandle<()>,
 }
 
-struct Group(Box<dyn ChildWrapper>);
+struct Group {
+    child: Box<dyn ChildWrapper>,
+    _watchdog: Option<Child>,
+}
+
+impl Group {
+    fn of(child: Box<dyn ChildWrapper>) -> Self {
+        Self { _watchdog: child.id().and_then(watchdog), child }
+    }
+}
+
+/// Joins the group, and ends it when its input closes, which even `kill -9` of Antiphon brings about.
+#[cfg(unix)]
+fn watchdog(group: u32) -> Option<Child> {
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    shell.arg("-c").arg(format!("trap '' TERM; read _; kill -TERM 0; sleep {}; kill -KILL 0", GRACE.as_secs()));
+    shell.env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    shell.process_group(group.try_into().ok()?).spawn().ok()
+}
+
+#[cfg(not(unix))]
+fn watchdog(_: u32) -> Option<Child> {
+    None
+}
 
 impl Drop for Group {
     fn drop(&mut self) {
         // It fails only when nothing is left to kill.
-        let _ = self.0.start_kill();
+        let _ = self.child.start_kill();
     }
 }
 
@@ -82,11 +105,11 @@ impl Process {
         wrapped.wrap(process_wrap::tokio::ProcessGroup::leader());
         #[cfg(windows)]
         wrapped.wrap(process_wrap::tokio::JobObject);
-        let mut group = Group(wrapped.spawn().map_err(|error| match error.kind() {
+        let mut group = Group::of(wrapped.spawn().map_err(|error| match error.kind() {
             ErrorKind::NotFound => format!("There is no program called {command}. Install it, or give its whole path."),
             _ => format!("{command} could not be started: {error}."),
         })?);
-        let pipes = (group.0.stdout().take(), group.0.stdin().take(), group.0.stderr().take());
+        let pipes = (group.child.stdout().take(), group.child.stdin().take(), group.child.stderr().take());
         let (Some(output), Some(input), Some(errors)) = pipes else { unreachable!("all three are piped") };
         let stderr = Arc::<Mutex<Vec<u8>>>::default();
         let reader = tokio::spawn(keep_tail(errors, stderr.clone()));
@@ -98,9 +121,9 @@ impl Process {
         // Its output closes a moment before it can be seen to have ended.
         let _ = timeout(Duration::from_millis(200), &mut self.reader).await;
         sleep(Duration::from_millis(20)).await;
-        let ended = self.group.as_mut().and_then(|group| group.0.try_wait().ok()?);
+        let ended = self.group.as_mut().and_then(|group| group.child.inner_mut().try_wait().ok()?);
         if ended.is_some() {
-            // Its id is free again, so what is left of its group must not wait out the grace.
+            // The group's id may soon be free for another, so what is left of it does not wait out the grace.
             self.group = None;
         }
         let written = mask.diagnostic(&String::from_utf8_lossy(&self.stderr.lock()));
@@ -119,7 +142,7 @@ impl Drop for Process {
         #[cfg(unix)]
         {
             const SIGTERM: i32 = 15;
-            let _ = group.0.signal(SIGTERM);
+            let _ = group.child.signal(SIGTERM);
         }
         // When Antiphon itself is ending, the task is dropped at once, and the group with it.
         tasks.spawn(async move {
