@@ -1,6 +1,7 @@
 //! Servers that Antiphon's tests and benchmarks run on loopback.
 
 mod clock;
+pub mod discord;
 pub mod platform;
 mod postgres;
 
