@@ -29,7 +29,7 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 enum Action {
     /// Serve without opening a browser
-    Serve(Overrides),
+    Serve(Box<Overrides>),
     /// Move all data to another store, and check the copy
     Migrate(migrate::Arguments),
     /// Play scripted conversations against a model
@@ -41,7 +41,7 @@ impl Cli {
     pub(crate) async fn run(self) -> Result<ExitCode, ServeError> {
         match self.command {
             None => serve::run(self.settings, serve::can_open_browser()).await?,
-            Some(Action::Serve(settings)) => serve::run(settings, false).await?,
+            Some(Action::Serve(settings)) => serve::run(*settings, false).await?,
             Some(Action::Migrate(arguments)) => migrate::run(arguments).await?,
             Some(Action::Scenario(action)) => return scenario::run(action).await,
         }
