@@ -30,6 +30,7 @@ mod serve;
 mod token_client;
 
 pub use antiphon_agent as agent;
+pub use antiphon_connectors as connectors;
 pub use antiphon_protocol as protocol;
 pub use antiphon_runtime as runtime;
 

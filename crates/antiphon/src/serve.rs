@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use antiphon_agent::ModelPlugin;
 use antiphon_agent::mcp::McpPlugin;
+use antiphon_connectors::{Site, telegram};
 use antiphon_runtime::{Agent, Runtime};
 use axum::Router;
 use axum::serve::ListenerExt;
@@ -87,6 +88,8 @@ impl Antiphon {
             .plugin(antiphon_server::Embedding)
             .plugin(ModelPlugin::new(config.model_variables));
         builder = builder.plugin(McpPlugin::new(Some(config.data.join("mcp.json"))));
+        let site = Site { public_url: config.public_url.clone(), tunnel_url: config.tunnel_url.clone() };
+        builder = builder.plugin(telegram::Telegram::new(site.clone()));
         if let Some(token) = config.owner_token {
             builder = builder.owner_token(token);
         }
@@ -102,7 +105,7 @@ impl Antiphon {
             public_url: config.public_url,
             tunnel_url: config.tunnel_url,
         };
-        let router = antiphon_server::router(runtime.clone(), options);
+        let router = antiphon_server::router(runtime.clone(), options).merge(telegram::webhook(runtime.clone(), site));
         Ok(Listening { listener, router, runtime, address, sign_in_link, data: config.data })
     }
 

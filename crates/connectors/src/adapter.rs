@@ -10,8 +10,8 @@ use crate::{Chat, RemoteFile};
 
 /// One platform's calls. Each makes one attempt: the engine paces, orders and repeats them.
 ///
-/// A plugin's service makes an adapter and an `Engine` around it. It runs `Engine::run`, which delivers, beside its
-/// own loop, which hands each event to `Engine::receive`.
+/// A plugin's service makes an adapter and an [`Engine`](crate::Engine) around it. It runs `run`, which delivers, beside its
+/// own loop, which hands each event to `receive`.
 #[async_trait]
 pub trait Adapter: Send + Sync + 'static {
     /// What the platform allows.

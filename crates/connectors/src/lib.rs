@@ -8,11 +8,15 @@
 //! [`Adapter`] only translates.
 
 mod adapter;
+mod engine;
+pub mod http;
 mod incoming;
+pub mod telegram;
 
 pub use antiphon_protocol::chat::Chat;
 pub use antiphon_protocol::layout;
 pub use antiphon_protocol::pairing::{Account, Group};
 
 pub use crate::adapter::{Adapter, Fault, Limits, Rate};
+pub use crate::engine::{Engine, Site, agent_parameter};
 pub use crate::incoming::{Content, Entered, Incoming, RemoteFile, Response};

@@ -60,12 +60,23 @@ pub struct PairingRequest {
 /// Who can use one platform's bot. Only the owner sees more than their own accounts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema, TS)]
 pub struct Pairings {
+    /// The id of the platform's plugin.
+    pub id: String,
+    /// What the platform is called.
+    pub name: String,
     /// The paired accounts.
     pub accounts: Vec<PairedAccount>,
     /// The admitted groups.
     pub groups: Vec<Group>,
     /// The strangers who wait for the owner.
     pub requests: Vec<PairingRequest>,
+}
+
+/// The platforms whose bots are switched on and have connected.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
+pub struct PairingList {
+    /// By id.
+    pub platforms: Vec<Pairings>,
 }
 
 /// A code that pairs the account which sends it to the bot. It is not stored, so it cannot be read again.

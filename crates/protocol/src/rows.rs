@@ -118,6 +118,11 @@ pub struct InboxRow {
     /// The address of the entity that sent it, when a handler did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub via: Option<String>,
+    /// The chat on a platform that its replies go to, such as `telegram:@42`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    #[ts(as = "Option<String>", optional)]
+    pub chat: Option<crate::chat::Chat>,
     /// When it runs.
     pub mode: Mode,
     /// Its place among queued messages. Positions sort as strings.
@@ -211,6 +216,10 @@ pub struct Audience {
     /// This role and those above it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
+    /// Whether everyone in the room where it was asked may.
+    #[serde(default, skip_serializing_if = "is_false")]
+    #[ts(as = "Option<bool>", optional)]
+    pub room: bool,
     /// The id of a principal who may not answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub except: Option<String>,
@@ -241,6 +250,11 @@ pub struct InteractionRow {
     /// On such a copy: the address of the entity that asked, which gets the answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
+    /// The chat on a platform where it was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    #[ts(as = "Option<String>", optional)]
+    pub chat: Option<crate::chat::Chat>,
     /// Whose wake asked it.
     pub asked_by: Person,
     /// When it expires. Absent means never.

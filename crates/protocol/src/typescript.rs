@@ -59,6 +59,9 @@ fn visit_roots(types: &mut Declarations) {
     types.visit::<crate::mcp::McpServerPatch>();
     types.visit::<crate::model::MemoryList>();
     types.visit::<crate::model::ModelCallList>();
+    types.visit::<crate::pairing::PairingCode>();
+    types.visit::<crate::pairing::PairingDecision>();
+    types.visit::<crate::pairing::PairingList>();
     types.visit::<crate::plugins::Completions>();
     types.visit::<crate::plugins::Extensions>();
     types.visit::<crate::plugins::PluginList>();

@@ -86,6 +86,12 @@ impl Command {
         self
     }
 
+    /// Keeps it out of rooms, because it shows or changes something personal.
+    pub fn private(mut self) -> Self {
+        self.declaration = self.declaration.map(|declaration| SlashCommand { private: true, ..declaration });
+        self
+    }
+
     pub(crate) fn name(&self) -> Option<&str> {
         self.declaration.as_ref().ok().map(|declaration| declaration.name.as_str())
     }

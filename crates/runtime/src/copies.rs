@@ -32,18 +32,21 @@ impl Runtime {
     }
 
     /// Posts the question in `target`, unless it is there already.
-    pub(crate) async fn show_copy(&self, source: &Entity, key: &str, target: EntityId) -> Result<(), Error> {
+    pub(crate) async fn show_copy(&self, source: &Entity, key: &str, target: &Entity) -> Result<(), Error> {
+        let (chat, target) = (crate::surfaces::chat_of(&target.name), target.id);
         let Some(original) = self.row(source.id, INTERACTIONS, key).await? else { return Ok(()) };
         if self.row(target, INTERACTIONS, key).await?.is_some() {
             return Ok(());
         }
-        let copy = InteractionRow { origin: Some(source.address()), shown_in: Vec::new(), ..decode(&original)? };
+        let copy = InteractionRow { origin: Some(source.address()), shown_in: Vec::new(), chat, ..decode(&original)? };
         let segments = copy.prompt.iter().map(Segment::plain).chain([copy.block.clone()]).collect();
         let status = MessageStatus::Completed;
         let message = MessageRow { reply_to: None, status, segments, error: None, created_at: self.millis() };
-        let writes = [put(INTERACTIONS, key, &copy)?, put(MESSAGES, format!("shown-{key}"), &message)?];
+        let shown = format!("shown-{key}");
+        let mut writes = vec![Write::Put(put(INTERACTIONS, key, &copy)?), Write::Put(put(MESSAGES, &shown, &message)?)];
+        writes.extend(copy.chat.as_ref().map(|chat| self.post_reply(chat, target, &shown)).transpose()?);
         let checks = vec![Check::Row(INTERACTIONS, key.into(), None)];
-        self.commit(Commit { checks, writes: writes.map(Write::Put).into(), ..self.commit_to(target) }).await
+        self.commit(Commit { checks, writes, ..self.commit_to(target) }).await
     }
 
     /// Gives the question's copies its status and its answer.

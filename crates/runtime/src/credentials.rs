@@ -216,7 +216,7 @@ impl Runtime {
         self.replace_link(person, Kind::SingleLink).await
     }
 
-    async fn replace_link(&self, person: &str, kind: Kind) -> Result<Issued, Error> {
+    pub(crate) async fn replace_link(&self, person: &str, kind: Kind) -> Result<Issued, Error> {
         let earlier = CREDENTIALS.tagged(self.store(), person).await?.into_iter().filter(|it| it.value.kind == kind);
         let mut writes: Vec<Write> = earlier.map(|link| CREDENTIALS.delete(link.key)).collect();
         let (token, expires_at) = (new_token(), self.millis() + LINK_LIFE);

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::collections::{ONLY, TITLE, decode, put};
 use crate::customers::token_agents;
+use crate::surfaces::{CHAT_PREFIX, ROOMS, owner_of};
 use crate::views::{Page, malformed_cursor};
 use crate::wake::QueuedWake;
 use crate::{Address, Agent, Error, ErrorKind, Runtime, Wake, address};
@@ -58,6 +59,9 @@ impl Runtime {
                 format!("Ids that start with {CHILD_PREFIX} are kept for child entities."),
             ));
         }
+        if address.id.starts_with(CHAT_PREFIX) {
+            return Err(Error::invalid_at("", format!("Ids that start with {CHAT_PREFIX} are kept for connectors.")));
+        }
         self.create(who, address, None, args).await?;
         self.entity(who, address).await
     }
@@ -73,7 +77,7 @@ impl Runtime {
         let new = NewEntity {
             kind: address.kind.clone(),
             name: address.id.clone(),
-            owner: parent.map_or(&who.id, |parent| &parent.owner).clone(),
+            owner: parent.map_or(owner_of(address, who), |parent| &parent.owner).to_owned(),
             parent: parent.map(Entity::address),
             depth: parent.map_or(0, |parent| parent.depth + 1),
         };
@@ -95,7 +99,7 @@ impl Runtime {
         info(snapshot.entity, snapshot.found.into_iter().flat_map(|found| found.rows).next())
     }
 
-    /// The caller's conversations, or the children of `parent`.
+    /// The caller's conversations, or the children of `parent`. The owner's include those of rooms.
     pub async fn entities(&self, who: &Principal, parent: Option<&Address>, page: &Page) -> Result<EntityList, Error> {
         let owner = match parent {
             Some(parent) => self.reach(who, parent).await?.entity.owner.clone(),
@@ -105,7 +109,11 @@ impl Runtime {
         let before = page.before.as_deref().map(|text| cursor(text).ok_or_else(malformed_cursor)).transpose()?;
         let limit = page.size()?;
         let filter = EntityFilter { owner, parent: parent.map(Address::to_string), before, limit: limit + 1 };
-        let mut found = self.store().entities(filter, (TITLE, ONLY)).await?;
+        let mut found = self.store().entities(filter.clone(), (TITLE, ONLY)).await?;
+        if parent.is_none() && who.role == Role::Owner {
+            found.extend(self.store().entities(EntityFilter { owner: ROOMS.into(), ..filter }, (TITLE, ONLY)).await?);
+            found.sort_by_key(|(entity, _)| std::cmp::Reverse((entity.updated_at, entity.id)));
+        }
         let more = found.len() > limit;
         found.truncate(limit);
         let next = found.last().filter(|_| more).map(|(last, _)| format!("{}_{}", last.updated_at, last.id));

@@ -93,7 +93,8 @@ impl Error {
         Self { details, ..self }
     }
 
-    pub(crate) fn raced(&self) -> bool {
+    /// Whether another write came first, so that reading again and repeating the call may work.
+    pub fn raced(&self) -> bool {
         self.code == RACED
     }
 

@@ -45,6 +45,17 @@ impl Runtime {
         request: SendRequest,
         via: Option<String>,
     ) -> Result<Accepted, Error> {
+        self.enqueue_from(who, entity, request, via, None).await
+    }
+
+    pub(crate) async fn enqueue_from(
+        &self,
+        who: &Principal,
+        entity: &Entity,
+        request: SendRequest,
+        via: Option<String>,
+        arrival: Option<crate::surfaces::Arrival>,
+    ) -> Result<Accepted, Error> {
         let SendRequest { kind, payload, from, mode, position, key, allow_key } = request;
         if from.is_some_and(|from| from != who.id) {
             return Err(Error::forbidden(format!("`from` may only be the caller, which is {:?}.", who.id)));
@@ -56,6 +67,7 @@ impl Runtime {
         self.screen_message(who, entity, (&kind, &payload), allow_key == Some(true) || via.is_some()).await?;
         let attaching = self.plan_attachments(who, entity, &kind, &mut payload).await?;
         let mut row = InboxRow { via, mode: mode.unwrap_or_default(), ..self.inbox_row(&kind, payload, &who.id) };
+        row.chat = arrival.as_ref().map(|arrival| arrival.chat.clone());
         self.place(entity.id, &mut row, position).await?;
 
         let limit = self.limits().pending_inbox;
@@ -68,6 +80,7 @@ impl Runtime {
             queue: Queue::Claim,
             ..self.commit_to(entity.id)
         };
+        let commit = arrival.into_iter().fold(commit, |commit, arrival| arrival.changes.joined_to(commit));
         match self.store().commit(attaching.joined_to(commit)).await {
             Ok(()) => Ok(Accepted { key }),
             Err(store::Error::Conflict(0)) if repeatable => Ok(Accepted { key }),
@@ -136,6 +149,7 @@ impl Runtime {
             payload,
             from: from.to_owned(),
             via: None,
+            chat: None,
             mode: Mode::Immediate,
             position: None,
             status: InboxStatus::Pending,

@@ -3,7 +3,7 @@
 use antiphon_protocol::answer::{self, Answer, AnswerContext, Checked, Submission};
 use antiphon_protocol::api::{Accepted, Located, QuestionList};
 use antiphon_protocol::people::{Principal, Role};
-use antiphon_protocol::rows::{Audience, InteractionRow, InteractionStatus};
+use antiphon_protocol::rows::{Audience, InboxRow, InteractionRow, InteractionStatus};
 use antiphon_protocol::secrets::AuditAction;
 use antiphon_protocol::widgets::Segment;
 use antiphon_store::{Check, Commit, EntityId, Put, Queue, Row, Write};
@@ -30,8 +30,8 @@ pub(crate) fn interaction_put(key: &str, row: &InteractionRow) -> Result<Put, Er
 }
 
 /// Guests are other sites' customers, so they answer only what is asked of them by name.
-fn admits(audience: &Audience, who: &Principal) -> bool {
-    let by_role = who.role > Role::Guest && audience.role.is_some_and(|role| who.role >= role);
+pub(crate) fn admits(audience: &Audience, who: &Principal) -> bool {
+    let by_role = who.role > Role::Guest && (audience.room || audience.role.is_some_and(|role| who.role >= role));
     audience.except.as_ref() != Some(&who.id) && (by_role || audience.people.contains(&who.id))
 }
 
@@ -41,11 +41,13 @@ pub(crate) struct OpenQuestion {
     pub(crate) key: String,
     pub(crate) version: u64,
     pub(crate) row: InteractionRow,
+    /// Whether it is being closed from a chat on a platform.
+    pub(crate) from_chat: bool,
 }
 
 impl OpenQuestion {
     pub(crate) fn read(entity: EntityId, stored: &Row) -> Result<Self, Error> {
-        Ok(Self { entity, key: stored.key.clone(), version: stored.version, row: decode(stored)? })
+        Ok(Self { entity, key: stored.key.clone(), version: stored.version, row: decode(stored)?, from_chat: false })
     }
 
     /// The check and the write that give it a final status.
@@ -124,18 +126,23 @@ impl Runtime {
     pub async fn dismiss(&self, who: &Principal, address: &Address, key: &str) -> Result<Accepted, Error> {
         retry_races!({
             let question = self.open_question(who, address, key).await?;
-            let payload = json!({ "interaction": key });
             let copied = question.copied();
-            let audit = self.audit_request(
-                &question.row,
-                AuditAction::Cancelled,
-                Some(who.into()),
-                Some(&address.to_string()),
-            )?;
-            let (accepted, mut commit) = self.plan_closing(question, InteractionStatus::Cancelled, &who.id, payload)?;
-            commit.writes.extend(audit);
+            let (accepted, commit) = self.plan_dismissal(who, address, question)?;
             self.commit_closing(commit, copied).await.map(|()| accepted)
         })
+    }
+
+    pub(crate) fn plan_dismissal(
+        &self,
+        who: &Principal,
+        address: &Address,
+        question: OpenQuestion,
+    ) -> Result<(Accepted, Commit), Error> {
+        let (payload, entity) = (json!({ "interaction": question.key }), address.to_string());
+        let audit = self.audit_request(&question.row, AuditAction::Cancelled, Some(who.into()), Some(&entity))?;
+        let (accepted, mut commit) = self.plan_closing(question, InteractionStatus::Cancelled, &who.id, payload)?;
+        commit.writes.extend(audit);
+        Ok((accepted, commit))
     }
 
     /// The open questions that the caller may answer, in any conversation.
@@ -209,8 +216,9 @@ impl Runtime {
             InteractionStatus::Open | InteractionStatus::Answered => system_messages::ANSWER,
         };
         let (key, base) = (self.new_key(), self.commit_to(question.entity));
+        let row = InboxRow { chat: question.reply_chat(status, from), ..self.inbox_row(kind, payload, from) };
         let (check, closed) = question.close(status)?;
-        let writes = vec![closed, Write::Put(inbox_put(&key, &self.inbox_row(kind, payload, from))?)];
+        let writes = vec![closed, Write::Put(inbox_put(&key, &row)?)];
         Ok((Accepted { key }, Commit { checks: vec![check], writes, queue: Queue::Claim, ..base }))
     }
 }

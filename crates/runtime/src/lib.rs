@@ -33,6 +33,7 @@ mod removal;
 mod runtime;
 mod schedules;
 mod secrets;
+mod surfaces;
 mod tasks;
 mod timers;
 mod tools;
@@ -60,6 +61,7 @@ pub use crate::secrets::{
     Delivery, Dispatch, ENTRY_PATH, ExposeSecret, Holder, RequestState, RequestedSecret, SIGN_IN_RETURN_PATH, Secret,
     SecretKey, SecretString, TokenCall, TokenClient,
 };
+pub use crate::surfaces::{Anchor, Bridge, Changes, Doorbell, Note, Post, Posted, Standing};
 pub use crate::tools::{Called, Decision, Tool, ToolSpec, TypedTool, Verdict};
 pub use crate::uploads::File;
 pub use crate::views::{Page, Timeline};

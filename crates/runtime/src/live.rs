@@ -123,7 +123,10 @@ impl Hub {
 
     fn announce(&self, entity: &Entity, signal: &Signal) {
         self.entities.send(&entity.id, signal);
-        self.people.send(&entity.owner, signal);
+        match entity.owner.as_str() {
+            crate::surfaces::ROOMS => self.people.send(&crate::OWNER.to_owned(), signal),
+            _ => self.people.send(&entity.owner, signal),
+        }
     }
 
     /// The entities that have a follower, and the people who have a feed.

@@ -14,6 +14,7 @@ use crate::error::retry_races;
 use crate::live::topic_tag;
 use crate::people::{PEOPLE, require_owner};
 use crate::records::{Space, digest};
+use crate::surfaces::{BINDINGS, IDENTITIES, LATEST};
 use crate::tools::GRANTS;
 use crate::{Error, ErrorKind, OWNER, Runtime};
 
@@ -24,7 +25,15 @@ const SETTLED_AFTER: Millis = 30 * 60 * 1000;
 const REMOVALS: Space<Millis> = Space::new("removals");
 
 /// The spaces whose records are tagged with the id of the person that they belong to.
-const PERSONAL_SPACES: &[&str] = &[CREDENTIALS.name, API_TOKENS.name, GRANTS.name, crate::memories::MEMORIES.name];
+const PERSONAL_SPACES: &[&str] = &[
+    CREDENTIALS.name,
+    API_TOKENS.name,
+    GRANTS.name,
+    crate::memories::MEMORIES.name,
+    BINDINGS.name,
+    IDENTITIES.name,
+    LATEST.name,
+];
 
 impl Runtime {
     /// Ends an admin's or a member's sessions and tokens at once, and erases everything of theirs.

@@ -99,6 +99,7 @@ impl Builder {
             owner_token_hash: self.owner_token.as_deref().map(digest),
             tasks: Handle::current(),
             hub: Hub::default(),
+            surfaces: Default::default(),
             running: Running::default(),
             alarm: Arc::default(),
             entities: ReadCache::new(),
@@ -148,6 +149,7 @@ pub(crate) struct Inner {
     pub(crate) owner_token_hash: Option<String>,
     pub(crate) tasks: Handle,
     pub(crate) hub: Hub,
+    pub(crate) surfaces: crate::surfaces::Surfaces,
     pub(crate) vault: crate::secrets::Vault,
     pub(crate) running: Running,
     pub(crate) alarm: Arc<Alarm>,
@@ -197,7 +199,8 @@ impl Runtime {
         Commit { target: Target::Entity(entity), now: self.millis(), ..Commit::default() }
     }
 
-    pub(crate) async fn commit(&self, commit: Commit) -> Result<(), Error> {
+    pub(crate) async fn commit(&self, mut commit: Commit) -> Result<(), Error> {
+        self.post_questions(&mut commit).await?;
         Ok(self.store().commit(commit).await?)
     }
 
@@ -219,6 +222,7 @@ impl Runtime {
         if let Notice::Record(space, key) = &notice {
             self.plugins_hear(space, key);
             self.hear_of_secret(space, key);
+            self.surfaces_hear(space, key);
         }
         match notice {
             Notice::Appended { entity, after, changes } => inner.hub.appended(entity, after, changes),
@@ -243,6 +247,7 @@ impl Runtime {
                 inner.people.clear();
                 inner.credentials.clear();
                 self.forget_secrets();
+                inner.surfaces.resync();
                 inner.access_changes.send_replace(());
                 inner.plugins.stale.send_replace(());
                 inner.alarm.no_later_than(0);

@@ -96,8 +96,11 @@ impl Runtime {
 
     /// Stops a task and its descendants: their running wakes, their timers and their open questions.
     pub async fn stop_task(&self, who: &Principal, parent: &Address, id: &str) -> Result<(), Error> {
+        self.stop_child(who, &self.reach(who, parent).await?.entity, id).await
+    }
+
+    pub(crate) async fn stop_child(&self, who: &Principal, parent: &Entity, id: &str) -> Result<(), Error> {
         let missing = || Error::not_found("such task");
-        let parent = &self.reach(who, parent).await?.entity;
         let manifest = self.row(parent.id, MANIFESTS, id).await?;
         let Some(ManifestRow::Child { entity }) = manifest.as_ref().map(decode).transpose()? else {
             return Err(missing());
@@ -110,7 +113,8 @@ impl Runtime {
         // A wake that is stopped tells the parent itself.
         if !self.stop_tree(child).await? {
             let ended = Observation { entity: address, ended: Some(Ended::Stopped), changed: Vec::new() };
-            let wake = QueuedWake { principal: parent.owner.clone(), wake: Wake::Observation(ended) };
+            let acting = if parent.owner == crate::surfaces::ROOMS { &who.id } else { &parent.owner };
+            let wake = QueuedWake { principal: acting.clone(), wake: Wake::Observation(ended) };
             let writes = vec![Write::Put(wake.put(format!("stopped:{id}"))?)];
             self.commit(Commit { writes, queue: Queue::Claim, ..self.commit_to(parent.id) }).await?;
         }

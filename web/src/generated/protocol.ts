@@ -43,6 +43,40 @@ export type Accepted = {
 key: string, };
 
 /**
+ * Someone's account on a platform.
+ */
+export type Account = {
+/**
+ * The platform's id for it.
+ */
+id: string,
+/**
+ * What it calls itself. Anyone can choose any name.
+ */
+name: string,
+/**
+ * Its unique user name, without the `@`.
+ */
+handle?: string, };
+
+/**
+ * Accounts that the owner can admit together: a group, a server or a role.
+ */
+export type AccountGroup = {
+/**
+ * Differs from that of every other group on its platform.
+ */
+id: string,
+/**
+ * `group`, `server` or `role`.
+ */
+kind: string,
+/**
+ * What it is called.
+ */
+name: string, };
+
+/**
  * A wake that has run for long enough to be seen. The row is deleted when the wake ends.
  */
 export type ActivityRow = {
@@ -212,6 +246,10 @@ people: Array<string>,
  * This role and those above it.
  */
 role?: Role,
+/**
+ * Whether everyone in the room where it was asked may.
+ */
+room?: boolean,
 /**
  * The id of a principal who may not answer.
  */
@@ -767,6 +805,10 @@ from: string,
  */
 via?: string,
 /**
+ * The chat on a platform that its replies go to, such as `telegram:@42`.
+ */
+chat?: string,
+/**
  * When it runs.
  */
 mode: Mode,
@@ -824,6 +866,10 @@ shownIn?: Array<string>,
  * On such a copy: the address of the entity that asked, which gets the answer.
  */
 origin?: string,
+/**
+ * The chat on a platform where it was asked.
+ */
+chat?: string,
 /**
  * Whose wake asked it.
  */
@@ -1370,6 +1416,100 @@ error?: string,
  * When it ended.
  */
 at: number, };
+
+/**
+ * An account that stands for a person.
+ */
+export type PairedAccount = {
+/**
+ * The account.
+ */
+account: Account,
+/**
+ * Whose it is.
+ */
+person: Person,
+/**
+ * The admitted group that let it in. Such an account is heard only in admitted groups.
+ */
+through?: AccountGroup, };
+
+/**
+ * A code that pairs the account which sends it to the bot. It is not stored, so it cannot be read again.
+ */
+export type PairingCode = {
+/**
+ * What to send.
+ */
+code: string,
+/**
+ * Opens the bot's private chat, with the code filled in where the platform can do that.
+ */
+link?: string,
+/**
+ * When it stops working.
+ */
+expiresAt: number, };
+
+/**
+ * The owner's answer to a pairing request.
+ */
+export type PairingDecision = { "decision": "approve" } | { "decision": "admit",
+/**
+ * The group's id.
+ */
+group: string, } | { "decision": "deny" };
+
+/**
+ * The platforms whose bots are switched on and have connected.
+ */
+export type PairingList = {
+/**
+ * By id.
+ */
+platforms: Array<Pairings>, };
+
+/**
+ * A stranger who has spoken to the bot.
+ */
+export type PairingRequest = {
+/**
+ * Their account.
+ */
+account: Account,
+/**
+ * The groups that they spoke from, the widest first.
+ */
+groups: Array<AccountGroup>,
+/**
+ * When they last got the pairing notice.
+ */
+askedAt: number, };
+
+/**
+ * Who can use one platform's bot. Only the owner sees more than their own accounts.
+ */
+export type Pairings = {
+/**
+ * The id of the platform's plugin.
+ */
+id: string,
+/**
+ * What the platform is called.
+ */
+name: string,
+/**
+ * The paired accounts.
+ */
+accounts: Array<PairedAccount>,
+/**
+ * The admitted groups.
+ */
+groups: Array<AccountGroup>,
+/**
+ * The strangers who wait for the owner.
+ */
+requests: Array<PairingRequest>, };
 
 /**
  * A parameter, and where its value comes from.
@@ -2008,7 +2148,11 @@ owner: string,
 /**
  * The least role that may run it. Absent means anyone.
  */
-role?: Role, };
+role?: Role,
+/**
+ * Whether it shows or changes something personal, and so does not run in a room.
+ */
+private?: boolean, };
 
 /**
  * A place in the web app that plugins can fill.

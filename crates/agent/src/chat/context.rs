@@ -48,7 +48,7 @@ pub(super) async fn gather(ctx: &Ctx, chat: &Chat, history: &History, asking: As
         Asking::Markers => context.lasting.push(section("marker-guide", MARKER_GUIDE.to_owned())),
     }
 
-    let (role, channel, recent) = (ctx.principal().role, ctx.channel(), history.recent_text(RECENT_MESSAGES));
+    let (role, channel, recent) = (ctx.role(), ctx.channel(), history.recent_text(RECENT_MESSAGES));
     let mut sources = chat.sources.clone();
     sources.extend(ctx.plugin_context_sources());
     sources.extend(sources::built_in(asking));

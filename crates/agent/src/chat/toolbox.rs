@@ -50,8 +50,7 @@ impl<'a> Toolbox<'a> {
         if let Some(tool) = chat.tools.iter().find(|tool| tool.spec().needs_permission) {
             return Err(format!("{} asks for permission, so add it with `Agent::tool`.", tool.spec().name).into());
         }
-        let mut tools: Vec<_> =
-            chat.tools.iter().filter(|it| it.spec().role <= ctx.principal().role).cloned().collect();
+        let mut tools: Vec<_> = chat.tools.iter().filter(|it| it.spec().role <= ctx.role()).cloned().collect();
         tools.extend(ctx.tools().await?);
         let mut names = HashSet::from([FIND.to_owned()]);
         tools.retain(|tool| names.insert(tool.spec().name.clone()));

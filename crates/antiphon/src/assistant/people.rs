@@ -7,15 +7,15 @@ use antiphon_protocol::widgets::PluginWidget;
 use crate::prelude::*;
 
 pub(super) fn people_command() -> Command {
-    Command::new("people", async |ctx, _: People| show(&ctx, "people", "People")).role(Role::Owner)
+    Command::new("people", async |ctx, _: People| show(&ctx, "people", "People")).role(Role::Owner).private()
 }
 
 pub(super) fn invite_command() -> Command {
-    Command::new("invite", async |ctx, _: Invite| show(&ctx, "invites", "People")).role(Role::Owner)
+    Command::new("invite", async |ctx, _: Invite| show(&ctx, "invites", "People")).role(Role::Owner).private()
 }
 
 pub(super) fn tokens_command() -> Command {
-    Command::new("tokens", async |ctx, _: Tokens| show(&ctx, "api-tokens", "API tokens")).role(Role::Member)
+    Command::new("tokens", async |ctx, _: Tokens| show(&ctx, "api-tokens", "API tokens")).role(Role::Member).private()
 }
 
 /// See who has access, and change or end it

@@ -21,11 +21,11 @@ struct Configure {
 struct ShowSettings {}
 
 pub(super) fn config_command() -> Command {
-    Command::new("config", configure).role(Role::Owner).complete("plugin", complete)
+    Command::new("config", configure).role(Role::Owner).private().complete("plugin", complete)
 }
 
 pub(super) fn settings_command() -> Command {
-    Command::new("settings", settings).role(Role::Owner)
+    Command::new("settings", settings).role(Role::Owner).private()
 }
 
 async fn configure(ctx: Ctx, Configure { plugin }: Configure) -> Outcome {

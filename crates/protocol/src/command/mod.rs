@@ -41,6 +41,10 @@ pub struct SlashCommand {
     /// The least role that may run it. Absent means anyone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
+    /// Whether it shows or changes something personal, and so does not run in a room.
+    #[serde(default, skip_serializing_if = "is_false")]
+    #[ts(as = "Option<bool>", optional)]
+    pub private: bool,
 }
 
 /// Where a command comes from.

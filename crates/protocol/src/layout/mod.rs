@@ -6,7 +6,7 @@ mod markdown;
 mod split;
 mod text;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub use self::split::split;
 pub use self::text::{RichText, Run, Style, shorten, utf16_len};
@@ -46,7 +46,7 @@ pub struct ModalCapacity {
 }
 
 /// One message. Its text is never blank, and its links must not be previewed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Message {
     /// What it says.
     pub text: RichText,
@@ -61,7 +61,7 @@ impl From<RichText> for Message {
 }
 
 /// One row of controls.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum Row {
     /// One or more buttons.
     Buttons(Vec<Button>),
@@ -77,7 +77,7 @@ pub enum Row {
 }
 
 /// A button.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Button {
     /// Plain text, never blank.
     pub label: String,
@@ -88,7 +88,7 @@ pub struct Button {
 }
 
 /// What a button does.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum Press {
     /// Comes back as a tap with this data: at most 64 bytes of ASCII, and different for each control of a message.
     Tap(String),
@@ -97,7 +97,7 @@ pub enum Press {
 }
 
 /// How a button looks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub enum Tone {
     /// Like the others.
     #[default]

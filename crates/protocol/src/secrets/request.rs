@@ -9,7 +9,7 @@ use url::Url;
 
 use super::is_loopback;
 use crate::limits::Limits;
-use crate::widgets::{Field, FieldType, Segment};
+use crate::widgets::{Field, FieldType, Form, Segment};
 use crate::{Problem, is_false};
 
 const MAX_NAME_BYTES: usize = 200;
@@ -292,6 +292,20 @@ impl SecretRequest {
             return self.oauth.as_deref().map_or(Ok(()), OAuth::check);
         };
         Err(Problem::new(path, fault))
+    }
+}
+
+impl Form {
+    /// Its secret fields as a request, for a surface that has no secure field of its own.
+    pub fn secret_request(&self) -> Option<SecretRequest> {
+        let wanted = |field: &Field| WantedSecret {
+            help: field.help.clone(),
+            ..WantedSecret::new(&field.name).label(field.display_label())
+        };
+        let secrets: Vec<WantedSecret> =
+            self.fields.iter().filter(|it| it.kind == FieldType::Secret).map(wanted).collect();
+        let reason = self.description.as_deref().or(self.title.as_deref()).unwrap_or("It is part of a form.");
+        (!secrets.is_empty()).then(|| SecretRequest { secrets, ..SecretRequest::new(reason) })
     }
 }
 

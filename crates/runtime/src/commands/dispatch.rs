@@ -91,7 +91,11 @@ fn ask_if_paused(ctx: &Ctx, name: &str, outcome: Outcome) -> Outcome {
 }
 
 /// Whether the principal may run it. If not, they are told so.
-fn permitted(ctx: &Ctx, SlashCommand { name, role, .. }: &SlashCommand) -> bool {
+fn permitted(ctx: &Ctx, SlashCommand { name, role, private, .. }: &SlashCommand) -> bool {
+    if *private && ctx.in_room() {
+        ctx.reply(Segment::plain(format!("/{name} is personal, so it works only in a private chat or in the app.")));
+        return false;
+    }
     let allowed = *role <= Some(ctx.principal().role);
     if !allowed {
         let people = if *role == Some(Role::Owner) { "the owner" } else { "people with a higher role" };

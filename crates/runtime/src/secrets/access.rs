@@ -1,7 +1,7 @@
 //! What a handler may do with secrets.
 //!
-//! A wake reaches its principal's secrets and, for the owner, the installation's. Of those, a child entity reaches
-//! only the ones that it asked for itself or has been granted.
+//! A wake reaches its principal's secrets and, for the owner, the installation's. Of those, a child entity or a
+//! room reaches only the ones that it asked for itself or has been granted.
 
 use std::time::Duration;
 
@@ -35,7 +35,9 @@ impl Ctx {
             return Err(Error::forbidden("The installation's secrets serve only its owner.").into());
         }
         let Some(kept) = runtime.current(&holder, &secret.name).await? else { return Ok(None) };
-        if !is_own(&kept, &address, self.parent().is_some()) && !runtime.is_secret_granted(&kept, &address).await? {
+        if !is_own(&kept, &address, self.parent().is_some() || self.in_room())
+            && !runtime.is_secret_granted(&kept, &address).await?
+        {
             return Ok(None);
         }
         let read =
@@ -55,8 +57,8 @@ impl Ctx {
     }
 }
 
-fn is_own(kept: &Kept, entity: &Address, is_child: bool) -> bool {
-    !is_child || kept.asked_in == Some(entity.to_string())
+fn is_own(kept: &Kept, entity: &Address, is_confined: bool) -> bool {
+    !is_confined || kept.asked_in == Some(entity.to_string())
 }
 
 impl Runtime {
@@ -79,7 +81,8 @@ impl Runtime {
                 stored.map(|stored| stored.value)
             }
         };
-        let kept = kept.filter(|kept| is_own(kept, &address, entity.parent.is_some()));
+        let kept = kept
+            .filter(|kept| is_own(kept, &address, entity.parent.is_some() || entity.owner == crate::surfaces::ROOMS));
         let kept = kept.ok_or_else(|| Error::not_found(format_args!("secret {:.200} to use here", secret.name)))?;
         match effect {
             SecretEffect::Grant(_, _, time) if *time > LONGEST_GRANT => {

@@ -17,6 +17,7 @@ use super::vault::{all_of, holder, holder_tag};
 use crate::error::retry_races;
 use crate::interactions::OpenQuestion;
 use crate::records::{Space, Stored, digest, random_hex};
+use crate::surfaces::{HELD_VALUES, held_key};
 use crate::{Address, Error, ErrorKind, Runtime};
 
 /// Where the server shows the entry page.
@@ -121,10 +122,14 @@ impl Runtime {
     ) -> Result<Accepted, Error> {
         retry_races!({
             let Entry { link, person, question, .. } = self.entry(&entered.token, visitor).await?;
-            let submission = Submission { values: Some(entered.values.clone()), ..Submission::default() };
+            let held = held_key(question.entity, &question.key, &person.id);
+            let mut values = HELD_VALUES.get(self.store(), &held).await?.map(|it| it.value).unwrap_or_default();
+            values.extend(entered.values.clone());
+            let submission = Submission { values: Some(values), ..Submission::default() };
             let copied = question.copied();
             let (accepted, mut commit) = self.plan_answer(&person, question, submission).await?;
             Entry::spend(&link, &mut commit);
+            commit.writes.push(HELD_VALUES.delete(held));
             self.commit_closing(commit, copied).await.map(|()| accepted)
         })
     }
@@ -153,9 +158,11 @@ impl Runtime {
         key: &str,
     ) -> Result<(OpenQuestion, SecretRequest), Error> {
         let question = self.open_question(who, address, key).await?;
-        let Segment::Secret(request) = question.row.block.clone() else {
-            return Err(Error::not_found("such sensitive request"));
+        let request = match &question.row.block {
+            Segment::Secret(request) => Some(request.clone()),
+            Segment::Form(form) => form.secret_request(),
+            _ => None,
         };
-        Ok((question, request))
+        Ok((question, request.ok_or_else(|| Error::not_found("such sensitive request"))?))
     }
 }

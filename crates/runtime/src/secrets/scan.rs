@@ -230,7 +230,7 @@ impl Runtime {
         Ok(())
     }
 
-    pub(super) async fn screen_text(
+    pub(crate) async fn screen_text(
         &self,
         who: &Principal,
         path: &str,

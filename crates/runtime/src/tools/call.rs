@@ -74,7 +74,7 @@ impl StoredCall {
     }
 
     fn check(&self, ctx: &Ctx, tool: &dyn Tool) -> Outcome {
-        if tool.spec().role > ctx.principal().role && !tool.is_granted_to(&ctx.address().kind) {
+        if tool.spec().role > ctx.role() && !tool.is_granted_to(&ctx.address().kind) {
             return Err(format!("You may not use {}.", self.tool).into());
         }
         check_nesting(&self.arguments)?;

@@ -168,7 +168,7 @@ impl Ctx {
         joined.extend(offered.filter(|tool| agent.takes_plugins || tool.is_granted_to(&agent.name)));
         let mut taken: std::collections::HashSet<String> = tools.iter().map(|it| it.spec().name.clone()).collect();
         tools.extend(joined.into_iter().filter(|it| taken.insert(it.spec().name.clone())));
-        tools.retain(|tool| tool.spec().role <= self.principal().role || tool.is_granted_to(&agent.name));
+        tools.retain(|tool| tool.spec().role <= self.role() || tool.is_granted_to(&agent.name));
         Ok(tools)
     }
 }

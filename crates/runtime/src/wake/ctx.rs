@@ -102,9 +102,11 @@ impl Ctx {
     }
 
     /// The principal's timers in every conversation, soonest first, with this wake's own changes.
+    /// In a room, only those that were set in its conversation.
     pub async fn schedules(&self) -> Outcome<Vec<Located<ScheduleRow>>> {
         let mut all = self.runtime().schedules(self.principal()).await?.schedules;
         let (here, now) = (self.run.entity().address(), self.now());
+        all.retain(|it| it.entity == here || !self.in_room());
         for scope in self.scopes().collect::<Vec<_>>().into_iter().rev() {
             for effect in &scope.pending.lock().effects {
                 if let Effect::Schedule(key, _) | Effect::Unschedule(key) = effect {
@@ -260,6 +262,10 @@ impl Ctx {
             "" => format!("{entity}-{turn}-{count}"),
             path => format!("{entity}-{turn}-{:.12}-{count}", crate::records::digest(path)),
         }
+    }
+
+    pub(crate) fn entity_owner(&self) -> &str {
+        &self.run.entity().owner
     }
 
     pub(crate) fn entity_id(&self) -> antiphon_store::EntityId {

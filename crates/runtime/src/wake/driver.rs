@@ -54,7 +54,7 @@ pub(crate) fn start(runtime: &Runtime, lease: Lease) {
     let (runtime, tasks) = (runtime.clone(), &runtime.0.tasks);
     tasks.spawn(async move {
         let source = lease.entity.clone();
-        match drive(Holder { runtime: runtime.clone(), lease }, &stop).await {
+        match drive(Holder { runtime: runtime.clone(), lease, route: None }, &stop).await {
             Err(error) if !error.ends_lease() => {
                 tracing::error!("{} is stuck until a restart: {error}", source.address())
             }
@@ -119,8 +119,10 @@ async fn prepare(holder: &Holder, work: &Row) -> Result<Option<Run>, Error> {
         }
     }
 
+    let route = runtime.route(&lease.entity, &principal, &wake, inbox.as_ref()).await?;
+    let holder = Holder { route, ..holder.clone() };
     let rerun = retried || lease.crashes > 0;
-    let leftovers = if rerun { Leftovers::read(holder, turn).await? } else { Leftovers::default() };
+    let leftovers = if rerun { Leftovers::read(&holder, turn).await? } else { Leftovers::default() };
     if lease.crashes > 0 {
         let mut plan = Plan::default();
         leftovers.settle(&mut plan)?;
@@ -128,7 +130,7 @@ async fn prepare(holder: &Holder, work: &Row) -> Result<Option<Run>, Error> {
         holder.drain_outbox(Queue::Leave).await?;
     }
     Ok(Some(Run {
-        holder: holder.clone(),
+        holder,
         wake,
         principal,
         turn,

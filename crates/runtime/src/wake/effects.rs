@@ -160,11 +160,13 @@ impl Run {
         }
         let mut audience = terms.audience.clone();
         let asker = &self.principal.id;
-        if audience.people.is_empty() && audience.role.is_none() {
+        audience.room &= self.entity().owner == crate::surfaces::ROOMS;
+        let is_open = audience.role.is_some() || audience.room;
+        if audience.people.is_empty() && !is_open {
             audience.people.push(asker.clone());
         }
         audience.except = terms.exclude_asker.then(|| asker.clone());
-        if audience.role.is_none() && audience.people.iter().all(|person| Some(person) == audience.except.as_ref()) {
+        if !is_open && audience.people.iter().all(|person| Some(person) == audience.except.as_ref()) {
             return Err(Error::invalid_at(
                 "",
                 "Nobody could answer a question that is asked only of the person it excludes.",
@@ -187,6 +189,7 @@ impl Run {
             asked_of,
             shown_in: terms.shown_in.iter().map(ToString::to_string).collect(),
             origin: None,
+            chat: self.holder.route.as_ref().and_then(crate::surfaces::Route::asks_in),
             asked_by: self.principal.as_ref().into(),
             expires_at: terms.deadline.map(|deadline| deadline.as_millisecond()),
             answer: None,

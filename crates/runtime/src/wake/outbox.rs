@@ -98,7 +98,10 @@ impl Run {
         };
         plan.checks.push(Check::Row(OBSERVERS, ONLY.into(), stored.as_ref().map(|row| row.version)));
         let observers: Vec<Observer> = stored.as_ref().map(decode).transpose()?.unwrap_or_default();
-        let parent = self.entity().parent.as_ref().map(|_| (None, self.entity().owner.clone()));
+        // A room is no principal, so its conversation is woken as whoever this wake acts as.
+        let owner =
+            if self.entity().owner == crate::surfaces::ROOMS { &self.principal.id } else { &self.entity().owner };
+        let parent = self.entity().parent.as_ref().map(|_| (None, owner.clone()));
         let told: Vec<_> =
             parent.into_iter().chain(observers.into_iter().map(|it| (Some(it.entity), it.principal))).collect();
         if told.is_empty() {
@@ -149,7 +152,7 @@ impl Holder {
             Outgoing::Observe { target, on } => self.observe(&who, &self.target(&who, &target).await?, on).await,
             Outgoing::Notify { observer, observation } => self.notify(&who, observer, observation, stored.order).await,
             Outgoing::Show { to, question } => {
-                runtime.show_copy(source, &question, self.target(&who, &to).await?.id).await
+                runtime.show_copy(source, &question, &self.target(&who, &to).await?).await
             }
             Outgoing::UpdateCopies { question } => runtime.update_copies(source.id, &question).await,
             Outgoing::Rearm => runtime.rearm_schedules(&who.id).await,

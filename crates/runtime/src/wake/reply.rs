@@ -78,6 +78,12 @@ impl Question {
         self
     }
 
+    /// Asks everyone in the room instead. Outside a room it changes nothing.
+    pub fn of_room(mut self) -> Self {
+        self.terms.audience.room = true;
+        self
+    }
+
     /// Keeps the wake's own principal from answering, as an approval needs.
     pub fn excluding_requester(mut self) -> Self {
         self.terms.exclude_asker = true;

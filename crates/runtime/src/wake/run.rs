@@ -42,10 +42,15 @@ pub(super) async fn persist<T, F: Future<Output = Result<T, Error>>>(
 pub(super) struct Holder {
     pub(super) runtime: Runtime,
     pub(super) lease: Lease,
+    /// The chat that hears of what it commits.
+    pub(super) route: Option<crate::surfaces::Route>,
 }
 
 impl Holder {
-    pub(super) async fn commit(&self, plan: Plan, queue: Queue) -> Result<(), Error> {
+    pub(super) async fn commit(&self, mut plan: Plan, queue: Queue) -> Result<(), Error> {
+        if let Some(route) = &self.route {
+            plan.writes.extend(route.posts(&self.runtime, self.lease.entity.id, &plan.writes)?);
+        }
         let (lease, base) = (Some(self.lease.epoch), self.runtime.commit_to(self.lease.entity.id));
         self.runtime.commit(Commit { lease, checks: plan.checks, writes: plan.writes, queue, ..base }).await
     }

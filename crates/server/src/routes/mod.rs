@@ -7,6 +7,7 @@ mod grants;
 mod inbox;
 mod me;
 mod model;
+mod pairing;
 mod people;
 mod plugins;
 mod secrets;
@@ -40,5 +41,6 @@ pub(crate) fn all() -> ApiRouter<App> {
         .merge(me::routes())
         .merge(model::routes())
         .merge(plugins::routes())
+        .merge(pairing::routes())
         .merge(people::routes())
 }

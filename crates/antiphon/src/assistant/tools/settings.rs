@@ -51,7 +51,7 @@ impl Tool for ShowSettings {
 }
 
 pub(super) async fn equip(ctx: &Ctx, chat: Chat) -> Outcome<Chat> {
-    if ctx.principal().role != Role::Owner {
+    if ctx.principal().role != Role::Owner || ctx.in_room() {
         return Ok(chat);
     }
     let plugins = ctx.runtime().plugins(ctx.principal()).await?.plugins;
