@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use antiphon_agent::ModelPlugin;
 use antiphon_agent::mcp::McpPlugin;
-use antiphon_connectors::{Site, telegram};
+use antiphon_connectors::{Site, discord, telegram};
 use antiphon_runtime::{Agent, Runtime};
 use axum::Router;
 use axum::serve::ListenerExt;
@@ -90,6 +90,7 @@ impl Antiphon {
         builder = builder.plugin(McpPlugin::new(Some(config.data.join("mcp.json"))));
         let site = Site { public_url: config.public_url.clone(), tunnel_url: config.tunnel_url.clone() };
         builder = builder.plugin(telegram::Telegram::new(site.clone()));
+        builder = builder.plugin(discord::Discord::new(site.clone()));
         if let Some(token) = config.owner_token {
             builder = builder.owner_token(token);
         }

@@ -16,6 +16,8 @@ pub fn client(url: &Url) -> Result<Client, Fault> {
     #[expect(deprecated, reason = "ring lacks only post-quantum key exchange, and builds far faster")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+    // A WebSocket can start only from HTTP/1.
+    let builder = builder.http1_only();
     let is_plain_and_local = url.scheme() == "http" && is_loopback(url);
     if is_plain_and_local { builder.no_proxy().tls_certs_only([]) } else { builder }.build().map_err(unavailable)
 }

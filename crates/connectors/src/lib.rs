@@ -8,10 +8,12 @@
 //! [`Adapter`] only translates.
 
 mod adapter;
+pub mod discord;
 mod engine;
 pub mod http;
 mod incoming;
 pub mod telegram;
+mod window;
 
 pub use antiphon_protocol::chat::Chat;
 pub use antiphon_protocol::layout;

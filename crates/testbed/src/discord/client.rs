@@ -118,7 +118,7 @@ impl Discord {
 
     /// Runs an application command, and waits for the acknowledgement.
     ///
-    /// Each value is typed as its option requires. An attachment's value is its content.
+    /// Each value is typed as its option requires.
     pub async fn invoke(&self, person: u32, place: Place, name: &str, options: &[(&str, &str)]) -> Reaction {
         let data = self.invocation(name, options).await;
         self.acknowledged(self.begin(person, place, None, COMMAND, data)).await
@@ -144,11 +144,6 @@ impl Discord {
             let value = match option["type"].as_u64() {
                 _ if option["choices"].is_array() => choice.expect("the client takes only a choice")["value"].clone(),
                 Some(3) => typed.into(),
-                Some(11) => {
-                    let attachment = self.attachment(&format!("{name}.txt"), typed.as_bytes());
-                    data["resolved"]["attachments"][text(&attachment["id"])] = attachment.clone();
-                    attachment["id"].clone()
-                }
                 _ => typed.parse().expect("the client takes only a number or a boolean here"),
             };
             given.push(json!({ "name": name, "type": option["type"], "value": value }));

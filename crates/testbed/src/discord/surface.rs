@@ -114,11 +114,10 @@ impl Platform for Discord {
         let (mut left, mut refusals, mut shown) = (fields.to_vec(), Vec::new(), Some(form.clone()));
         while let Some(step) = shown {
             let components = self.components(&step);
-            if step.id != form.id && (step.text.contains('⚠') || components.is_empty()) {
-                refusals.push(step.text.clone());
-                if left.is_empty() || components.is_empty() {
-                    break;
-                }
+            let is_refusal = step.id != form.id && step.text.contains('⚠');
+            refusals.extend(is_refusal.then(|| step.text.clone()));
+            if components.is_empty() || is_refusal && left.is_empty() {
+                break;
             }
             if components[0]["options"].is_array() {
                 let fill = take(&mut left, step.text.lines().next().unwrap_or_default());

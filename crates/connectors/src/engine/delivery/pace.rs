@@ -1,36 +1,15 @@
-//! Rate limits. A call holds its place in each window until a whole period after it has returned, so the platform
-//! never counts more than is allowed, however long requests take to reach it. Callers are served in order.
+//! Rate limits, for each chat and for all together.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use antiphon_runtime::Clock;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::window::Window;
 use crate::{Chat, Fault, Limits, Rate};
-
-struct Window {
-    rate: Rate,
-    turns: Semaphore,
-    /// When each place that is not taken comes free, soonest first.
-    free: Mutex<VecDeque<Timestamp>>,
-}
-
-/// A place in a window.
-struct Place<'a> {
-    window: &'a Window,
-    pacer: &'a Pacer,
-    _turn: Option<SemaphorePermit<'a>>,
-}
-
-impl Drop for Place<'_> {
-    fn drop(&mut self) {
-        self.window.free.lock().push_back(self.pacer.after(self.window.rate.per));
-    }
-}
 
 /// The windows of one chat, or of all of them together.
 struct Lane {
@@ -40,18 +19,13 @@ struct Lane {
 
 impl Lane {
     fn new(rates: &[Rate]) -> Self {
-        let window = |rate: &Rate| Window {
-            rate: *rate,
-            turns: Semaphore::new(rate.count),
-            free: Mutex::new(vec![Timestamp::MIN; rate.count].into()),
-        };
-        Self { windows: rates.iter().map(window).collect(), held_until: Mutex::new(Timestamp::MIN) }
+        Self { windows: rates.iter().copied().map(Window::new).collect(), held_until: Mutex::new(Timestamp::MIN) }
     }
 
     /// Whether nothing holds it, and `enough` says so of each window's free places and its size.
     fn is_free(&self, now: Timestamp, enough: fn(usize, usize) -> bool) -> bool {
-        let free = |window: &Window| window.free.lock().iter().take_while(|at| **at <= now).count();
-        *self.held_until.lock() <= now && self.windows.iter().all(|window| enough(free(window), window.rate.count))
+        *self.held_until.lock() <= now
+            && self.windows.iter().all(|window| enough(window.free_places(now), window.rate.count))
     }
 }
 
@@ -89,11 +63,7 @@ impl Pacer {
         let (lane, mut places) = (self.lane(chat), Vec::new());
         self.ready(chat).await;
         for window in lane.windows.iter().chain(&self.overall.windows) {
-            let turn = window.turns.acquire().await.ok();
-            let free = window.free.lock().pop_front().unwrap_or(Timestamp::MIN);
-            places.push(Place { window, pacer: self, _turn: turn });
-            // The clock may have been set back.
-            self.wait_until(free.min(self.after(window.rate.per))).await;
+            places.push(window.enter(&*self.clock).await);
         }
         self.ready(chat).await;
         call.await.inspect_err(|fault| self.heed(chat, fault))
@@ -118,12 +88,6 @@ impl Pacer {
     pub(in crate::engine) fn held_until(&self, chat: &Chat) -> Option<Timestamp> {
         let own = *self.lane(chat).held_until.lock();
         Some(own.max(*self.overall.held_until.lock())).filter(|until| *until > self.clock.now())
-    }
-
-    async fn wait_until(&self, moment: Timestamp) {
-        if moment > self.clock.now() {
-            self.clock.sleep_until(moment).await;
-        }
     }
 
     /// Whether a draft would leave a third of every window to finished messages.

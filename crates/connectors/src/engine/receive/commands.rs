@@ -72,6 +72,11 @@ impl Event<'_> {
             _ if from.is_visiting => Vec::new(),
             None => bot.commands_in(chat, from.person.role).await?.into_iter().map(|it| it.name).collect(),
             Some(argument) => {
+                let commands = bot.commands_in(chat, from.person.role).await?;
+                let mut arguments = commands.iter().filter(|it| it.name == command).flat_map(|it| &it.arguments);
+                if let Some(plain) = arguments.find(|it| it.field.name == argument && !it.completes) {
+                    return Ok(super::suggest::suggestions(&plain.field, prefix, bot.runtime().now_for(&from.person)));
+                }
                 let address = bot.bridge.bound(chat).await?.unwrap_or_else(|| Address::new(bot.agent(), "new"));
                 let query =
                     CompletionQuery { command: command.into(), argument: argument.into(), prefix: prefix.into() };

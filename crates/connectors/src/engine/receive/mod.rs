@@ -3,6 +3,7 @@
 mod commands;
 mod forms;
 mod messages;
+mod suggest;
 mod taps;
 
 use std::collections::HashMap;
