@@ -44,6 +44,15 @@ pub struct Overrides {
 }
 
 impl Overrides {
+    /// What the `ANTIPHON_*` variables say.
+    pub fn from_environment() -> Result<Self, ServeError> {
+        use clap::{Args, FromArgMatches};
+        let matches = Self::augment_args(clap::Command::new("antiphon")).try_get_matches_from(["antiphon"]);
+        matches
+            .and_then(|matches| Self::from_arg_matches(&matches))
+            .map_err(|cause| ServeError::Config(cause.to_string()))
+    }
+
     fn or(self, lower: Self) -> Self {
         Self {
             data: self.data.or(lower.data),
@@ -93,6 +102,9 @@ pub struct Config {
 }
 
 impl Config {
+    /// What a data folder holds besides the store, and a backup must hold too.
+    pub const FILES: [&str; 4] = ["secret.key", FILE_NAME, "mcp.json", "skills"];
+
     /// The defaults, with this data folder.
     pub fn new(data: impl Into<PathBuf>) -> Self {
         let (host, limits) = ("127.0.0.1".to_owned(), Limits::default());
@@ -159,6 +171,14 @@ impl Config {
         self.open_store().await
     }
 
+    /// The same, for reading only, which works while a server has it open.
+    pub async fn open_store_beside_server(&self) -> Result<Box<dyn Store>, ServeError> {
+        if self.database.is_none() && Sqlite::exists_in(&self.data) {
+            return Ok(Sqlite::open_to_read(&self.data)?.into());
+        }
+        self.open_existing_store().await
+    }
+
     /// Where the secret key is kept when none is given.
     pub fn secret_key_file(&self) -> PathBuf {
         self.data.join("secret.key")
@@ -171,10 +191,7 @@ impl Config {
 
     /// [`load`](Self::load), from the `ANTIPHON_*` variables.
     pub fn from_environment() -> Result<Self, ServeError> {
-        use clap::{Args, FromArgMatches};
-        let matches = Overrides::augment_args(clap::Command::new("antiphon")).try_get_matches_from(["antiphon"]);
-        let given = matches.and_then(|matches| Overrides::from_arg_matches(&matches));
-        Self::load(given.map_err(|cause| ServeError::Config(cause.to_string()))?)
+        Self::load(Overrides::from_environment()?)
     }
 }
 

@@ -24,9 +24,13 @@
 
 mod assistant;
 mod config;
+mod conversation;
+mod doorbell;
 mod playground;
 pub mod scenario;
 mod serve;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod token_client;
 
 pub use antiphon_agent as agent;
@@ -36,8 +40,10 @@ pub use antiphon_runtime as runtime;
 
 pub use crate::assistant::assistant;
 pub use crate::config::{Config, Overrides};
+pub use crate::conversation::Replies;
+pub use crate::doorbell::Doorbell;
 pub use crate::playground::playground;
-pub use crate::serve::{Antiphon, Listening, ServeError};
+pub use crate::serve::{Antiphon, Listening, Mounted, ServeError};
 
 /// What most agents need.
 pub mod prelude {

@@ -20,6 +20,10 @@ async fn main() -> ExitCode {
     let log = tracing_subscriber::fmt().with_max_level(cli.log).with_target(false).with_writer(std::io::stderr);
     log.finish().with(targets).init();
     cli.run().await.unwrap_or_else(|error| {
+        // A reader that has had enough, such as `head`, is no failure.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
         eprintln!("antiphon: {error}");
         ExitCode::FAILURE
     })

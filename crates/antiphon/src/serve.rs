@@ -7,11 +7,12 @@ use antiphon_agent::ModelPlugin;
 use antiphon_agent::mcp::McpPlugin;
 use antiphon_connectors::{Site, discord, telegram};
 use antiphon_runtime::{Agent, Runtime};
+use antiphon_store::Store;
 use axum::Router;
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 
-use crate::Config;
+use crate::{Config, Doorbell};
 
 /// Why the server could not start or go on.
 #[derive(Debug, thiserror::Error)]
@@ -73,7 +74,7 @@ impl Antiphon {
     pub async fn listen(self) -> Result<Listening, ServeError> {
         let config = self.config.map_or_else(Config::from_environment, Ok)?;
         // The store comes first, so that a second copy is told about the first rather than about the port.
-        let (store, key_file) = (config.open_store().await?, config.secret_key_file());
+        let store = config.open_store().await?;
         let listener = TcpListener::bind((config.host.as_str(), config.port))
             .await
             .map_err(|cause| ServeError::Listen { address: format!("{}:{}", config.host, config.port), cause })?;
@@ -82,32 +83,18 @@ impl Antiphon {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
 
-        let mut builder = self
-            .runtime
-            .limits(config.limits)
-            .plugin(antiphon_server::Embedding)
-            .plugin(ModelPlugin::new(config.model_variables));
-        builder = builder.plugin(McpPlugin::new(Some(config.data.join("mcp.json"))));
-        let site = Site { public_url: config.public_url.clone(), tunnel_url: config.tunnel_url.clone() };
-        builder = builder.plugin(telegram::Telegram::new(site.clone()));
-        builder = builder.plugin(discord::Discord::new(site.clone()));
-        if let Some(token) = config.owner_token {
-            builder = builder.owner_token(token);
-        }
-        builder = match config.secret_key {
-            Some(key) => builder.secret_key(key),
-            None => builder.secret_key_file(key_file),
-        };
-        let runtime = builder.token_client(crate::token_client::Http).start(store).await?;
+        let Mounted { router, runtime } = start(self.runtime, &config, store).await?;
         let base = config.public_url.as_ref().map_or_else(|| format!("http://{address}/"), ToString::to_string);
         let sign_in_link = format!("{base}#token={}", runtime.owner_link_token().await?);
-        let options = antiphon_server::Options {
-            host: config.host,
-            public_url: config.public_url,
-            tunnel_url: config.tunnel_url,
-        };
-        let router = antiphon_server::router(runtime.clone(), options).merge(telegram::webhook(runtime.clone(), site));
+        let url = format!("http://{address}/").parse().map_err(io::Error::other)?;
+        Doorbell { url, token: runtime.local_token().to_owned() }.write(&config.data)?;
         Ok(Listening { listener, router, runtime, address, sign_in_link, data: config.data })
+    }
+
+    /// Opens the data and starts the runtime, for an app that has a listener of its own.
+    pub async fn mount(self) -> Result<Mounted, ServeError> {
+        let config = self.config.map_or_else(Config::from_environment, Ok)?;
+        start(self.runtime, &config, config.open_store().await?).await
     }
 
     /// Prints the sign-in link, and serves until the process is told to stop.
@@ -116,6 +103,45 @@ impl Antiphon {
         println!("{}", listening.greeting());
         listening.run().await
     }
+}
+
+/// A running Antiphon whose routes another app serves.
+pub struct Mounted {
+    /// The API and the web app. They need the root of a host, so make them your router's `fallback_service`.
+    pub router: Router,
+    /// The runtime behind them. `/#token=` and its [`owner_link_token`](Runtime::owner_link_token) sign the owner in.
+    pub runtime: Runtime,
+}
+
+/// Adds the built-in plugins, and starts.
+async fn start(
+    runtime: antiphon_runtime::Builder,
+    config: &Config,
+    store: Box<dyn Store>,
+) -> Result<Mounted, ServeError> {
+    let mut builder = runtime
+        .limits(config.limits.clone())
+        .plugin(antiphon_server::Embedding)
+        .plugin(ModelPlugin::new(config.model_variables.clone()));
+    builder = builder.plugin(McpPlugin::new(Some(config.data.join("mcp.json"))));
+    let site = Site { public_url: config.public_url.clone(), tunnel_url: config.tunnel_url.clone() };
+    builder = builder.plugin(telegram::Telegram::new(site.clone()));
+    builder = builder.plugin(discord::Discord::new(site.clone()));
+    if let Some(token) = &config.owner_token {
+        builder = builder.owner_token(token);
+    }
+    builder = match config.secret_key.clone() {
+        Some(key) => builder.secret_key(key),
+        None => builder.secret_key_file(config.secret_key_file()),
+    };
+    let runtime = builder.token_client(crate::token_client::Http).start(store).await?;
+    let options = antiphon_server::Options {
+        host: config.host.clone(),
+        public_url: config.public_url.clone(),
+        tunnel_url: config.tunnel_url.clone(),
+    };
+    let router = antiphon_server::router(runtime.clone(), options).merge(telegram::webhook(runtime.clone(), site));
+    Ok(Mounted { router, runtime })
 }
 
 /// A server that has its port, and answers once it is [run](Self::run).

@@ -1,32 +1,18 @@
 //! The HTTP that adapters share. Nothing here quotes an address, since one may hold a bot's token.
 
-use std::time::Duration;
-
-use antiphon_protocol::secrets::is_loopback;
 use reqwest::{Client, Response};
 use url::Url;
 
 use crate::Fault;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-
 /// A client for the API at `url`. It follows no redirect, so a token goes nowhere else.
 pub fn client(url: &Url) -> Result<Client, Fault> {
-    // Fails only if the program has chosen a provider already, which serves as well.
-    #[expect(deprecated, reason = "ring lacks only post-quantum key exchange, and builds far faster")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-    // A WebSocket can start only from HTTP/1.
-    let builder = builder.http1_only();
-    let is_plain_and_local = url.scheme() == "http" && is_loopback(url);
-    if is_plain_and_local { builder.no_proxy().tls_certs_only([]) } else { builder }.build().map_err(unavailable)
+    antiphon_http::client_for(url).map_err(Fault::Unavailable)
 }
 
 /// A failed request as a fault.
 pub fn unavailable(error: reqwest::Error) -> Fault {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    Fault::Unavailable(causes.last().map(ToString::to_string).unwrap_or_default())
+    Fault::Unavailable(antiphon_http::root_cause(&error))
 }
 
 /// A response's body, unless it passes `max_bytes`.

@@ -25,3 +25,5 @@ impl fmt::Display for Problem {
         if self.path.is_empty() { f.write_str(&self.message) } else { write!(f, "{}: {}", self.path, self.message) }
     }
 }
+
+impl std::error::Error for Problem {}

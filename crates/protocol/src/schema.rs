@@ -10,16 +10,40 @@
 //! | `x-field` | `"textarea"` or `"secret"` on a string; `"image"` or `"file"` on a `FileRef` |
 //! | `x-mime-types`, `x-max-bytes` | What an upload may be |
 
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Number, Value};
 
 use crate::Problem;
-use crate::command::Argument;
-use crate::widgets::{Bound, Field, FieldType, Pick};
+use crate::answer::Answer;
+use crate::command::{Argument, SlashCommand};
+use crate::widgets::{Bound, Field, FieldType, Form, Pick};
 
 type Keywords = Map<String, Value>;
 
 /// References and wrappers followed for one property. Only a cycle needs more.
 const MAX_HOPS: usize = 32;
+
+impl Form {
+    /// A form with the fields of `T`, titled with its doc comment. [`Answer::read`] gives the `T` back.
+    pub fn of<T: JsonSchema>() -> Result<Self, Problem> {
+        let schema = schemars::schema_for!(T).to_value();
+        let fields = arguments(&schema)?.into_iter().map(|argument| argument.field);
+        let title = schema["description"].as_str().or(schema["title"].as_str()).unwrap_or_default();
+        Ok(fields.fold(Self::new(title).id(T::schema_name()), Self::field))
+    }
+}
+
+impl Answer {
+    /// A form's values as the struct that [`Form::of`] made it from.
+    pub fn read<T: DeserializeOwned + JsonSchema>(&self) -> Result<T, Problem> {
+        let command =
+            SlashCommand { arguments: arguments(schemars::schema_for!(T).as_value())?, ..SlashCommand::default() };
+        let mut values = self.values.clone().unwrap_or_default();
+        command.fill_defaults(&mut values);
+        T::deserialize(Value::Object(values)).map_err(|why| Problem::new("/values", why.to_string()))
+    }
+}
 
 /// The arguments that `schema` describes, in the order of its properties.
 pub fn arguments(schema: &Value) -> Result<Vec<Argument>, Problem> {

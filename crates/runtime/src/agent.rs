@@ -93,6 +93,11 @@ impl Agent {
         }
     }
 
+    /// The `{type}` of its entities' addresses.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Says what it is for.
     pub fn description(mut self, description: impl Into<String>) -> Self {
         self.description = description.into();

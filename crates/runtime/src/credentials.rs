@@ -121,7 +121,7 @@ impl Runtime {
     pub async fn access(&self, token: &str) -> Result<Access, Error> {
         // Hashes are compared, so the time taken says nothing about the token.
         let hash = digest(token);
-        if self.0.owner_token_hash.as_ref() == Some(&hash) {
+        if self.0.owner_token_hash.as_ref() == Some(&hash) || self.0.local_token.0 == hash {
             return Ok(Access { principal: self.owner().await?, key: None, in_person: true });
         }
         let (credential, mut principal) = self.credential(&hash).await?.ok_or_else(unknown_token)?;
@@ -193,6 +193,11 @@ impl Runtime {
 
     pub(crate) fn new_session(&self, principal: &str) -> Credential {
         Credential::new(principal, Kind::Session, Some(self.millis() + SESSION_LIFE))
+    }
+
+    /// A bearer token of the owner's that only this process knows, for commands run on the same machine.
+    pub fn local_token(&self) -> &str {
+        &self.0.local_token.1
     }
 
     /// Ends the session that has this token.

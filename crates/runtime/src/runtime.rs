@@ -87,6 +87,7 @@ impl Builder {
             agents.push(Arc::new(agent.checked(&self.limits)?));
         }
         let (plugins, markers) = crate::plugins::Plugins::new(self.plugins, &self.limits)?;
+        let local_token = crate::credentials::new_token();
         let runtime = Runtime(Arc::new(Inner {
             installation: installation_id(&*store).await?,
             vault: crate::secrets::Vault::open(self.secrets, &*store).await?,
@@ -97,6 +98,7 @@ impl Builder {
             plugins,
             limits: self.limits,
             owner_token_hash: self.owner_token.as_deref().map(digest),
+            local_token: (digest(&local_token), local_token),
             tasks: Handle::current(),
             hub: Hub::default(),
             surfaces: Default::default(),
@@ -147,6 +149,8 @@ pub(crate) struct Inner {
     pub(crate) markers: Arc<Registry>,
     pub(crate) plugins: crate::plugins::Plugins,
     pub(crate) owner_token_hash: Option<String>,
+    /// With its hash first.
+    pub(crate) local_token: (String, String),
     pub(crate) tasks: Handle,
     pub(crate) hub: Hub,
     pub(crate) surfaces: crate::surfaces::Surfaces,

@@ -56,6 +56,15 @@ pub(crate) fn start(runtime: &Runtime) {
     });
 }
 
+impl Runtime {
+    /// Returns once whatever is due now has fired. It happens anyway; a test that has moved the clock waits on this.
+    pub async fn fire_due(&self) -> Result<(), Error> {
+        let mut never_sweep = Millis::MAX;
+        while tick(self, &mut never_sweep).await? <= self.millis() {}
+        Ok(())
+    }
+}
+
 /// Fires one batch, and says when to look again.
 async fn tick(runtime: &Runtime, next_sweep: &mut Millis) -> Result<Millis, Error> {
     let now = runtime.millis();

@@ -101,9 +101,17 @@ pub enum Progress {
     Checked(Tally),
 }
 
-/// Copies all of `from` into the empty store `to` in one transaction, then reads it back and compares the two.
+/// A [`copy`] of a store that nothing is writing to, so that nothing is left behind.
 pub async fn transfer(from: &dyn Store, to: &dyn Store, progress: impl Fn(Progress)) -> Result<Tally, Error> {
-    if from.peers().await? + to.peers().await? > 0 {
+    if from.peers().await? > 0 {
+        return Err(Error::InUse);
+    }
+    copy(from, to, progress).await
+}
+
+/// Copies one moment of `from` into the empty store `to` in one transaction, then reads it back and compares the two.
+pub async fn copy(from: &dyn Store, to: &dyn Store, progress: impl Fn(Progress)) -> Result<Tally, Error> {
+    if to.peers().await? > 0 {
         return Err(Error::InUse);
     }
     let (forward, loading) = mpsc::channel(2);

@@ -23,7 +23,7 @@ use super::config::Place;
 use super::exchange::Client;
 use super::process::Process;
 use super::server::Server;
-use crate::provider::http::client_for;
+use antiphon_http::client_for;
 
 /// A server that sends more than `BURST` messages in `BURST_TIME` is made to wait.
 const BURST: u32 = 200;

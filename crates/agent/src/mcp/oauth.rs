@@ -17,7 +17,7 @@ use super::config::Place;
 use super::connection::{Trouble, root_cause};
 use super::mask::Mask;
 use super::server::{Server, State};
-use crate::provider::http::client_for;
+use antiphon_http::client_for;
 
 /// How long the owner has at the provider.
 const SIGN_IN_TIME: Duration = Duration::from_secs(30 * 60);

@@ -1,61 +1,25 @@
 //! The HTTP side of a call.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
+use antiphon_http::{client_for, root_cause};
 use eventsource_stream::Eventsource;
 use futures_util::{Stream, StreamExt, stream};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
-use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response};
+use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use super::{Model, ModelError, ModelErrorKind, Provider};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 /// The most that is read of one response, so that a server that never stops cannot fill the memory.
 const STREAM_BYTES: usize = 64 << 20;
 const JSON_BYTES: usize = 4 << 20;
 
-type Lazy = LazyLock<Result<Client, String>>;
-
-// Built on first use, because reading the system's certificates would slow every start.
-static REMOTE: Lazy = LazyLock::new(|| build(Client::builder()));
-static LOOPBACK: Lazy = LazyLock::new(|| build(Client::builder().no_proxy().tls_certs_only([])));
-
-fn build(builder: ClientBuilder) -> Result<Client, String> {
-    // Fails only if the program has chosen a provider already, which serves as well.
-    #[expect(deprecated, reason = "ring lacks only post-quantum key exchange, and builds far faster")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = builder.redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-    builder.user_agent(concat!("antiphon/", env!("CARGO_PKG_VERSION"))).build().map_err(|error| root_cause(&error))
-}
-
-/// The shared client that suits this address. It follows no redirect.
-pub(crate) fn client_for(url: &Url) -> Result<Client, String> {
-    Result::clone(if is_loopback(url) && url.scheme() == "http" { &LOOPBACK } else { &REMOTE })
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-/// The outer errors quote the address, which may hold a password.
-fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    causes.last().map_or_else(|| "no connection".to_owned(), ToString::to_string)
-}
-
 pub(super) fn request(model: &Model, method: Method, url: Url) -> Result<RequestBuilder, ModelError> {
-    let client = if model.is_self_hosted() && is_loopback(&url) { &LOOPBACK } else { &REMOTE };
-    let client = client.as_ref().map_err(|cause| ModelError::new(ModelErrorKind::Unreachable, cause))?;
+    let client = client_for(&url).map_err(|cause| ModelError::new(ModelErrorKind::Unreachable, cause))?;
     let request = client.request(method, url);
     Ok(match (model.provider, &model.key) {
         (Provider::OpenAi, Some(key)) => request.bearer_auth(key),

@@ -1,19 +1,26 @@
 //! The commands of the `antiphon` binary.
 
-mod migrate;
+mod client;
+mod doctor;
 mod progress;
 mod scenario;
 mod serve;
+mod talk;
+mod transcript;
+mod transfer;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use antiphon::{Antiphon, Overrides, ServeError};
-use clap::{Parser, Subcommand};
+use antiphon::runtime::{Failure, Outcome};
+use antiphon::{Antiphon, Config, Overrides};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 /// Hosts chat agents with slash commands, forms and durable questions.
 ///
 /// With no command, it serves and opens the sign-in link in your browser.
+/// It exits with 0 on success, 1 on a failure, and 2 if the arguments are wrong.
 #[derive(Parser)]
 #[command(name = "antiphon", version, args_conflicts_with_subcommands = true)]
 pub(crate) struct Cli {
@@ -30,20 +37,49 @@ pub(crate) struct Cli {
 enum Action {
     /// Serve without opening a browser
     Serve(Box<Overrides>),
-    /// Move all data to another store, and check the copy
-    Migrate(migrate::Arguments),
+    /// Print a fresh link that signs the owner in, once
+    Link(doctor::Arguments),
+    /// Send a message, and print the replies
+    Send(talk::Send),
+    /// Print a conversation as it goes on
+    Tail(talk::Tail),
+    /// Print a whole conversation, as Markdown or JSON
+    Export(transcript::Export),
+    /// Copy all data to a new folder, also while the server runs
+    Backup(transfer::Backup),
+    /// Fill an empty installation from a backup
+    Restore(transfer::Backup),
+    /// Move all data between SQLite and PostgreSQL, and check the copy
+    Migrate(transfer::Migrate),
+    /// Check the data, the server and each plugin's connection
+    Doctor(doctor::Arguments),
     /// Play scripted conversations against a model
     #[command(subcommand)]
     Scenario(scenario::Action),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Cli {
-    pub(crate) async fn run(self) -> Result<ExitCode, ServeError> {
+    pub(crate) async fn run(self) -> Outcome<ExitCode> {
         match self.command {
             None => serve::run(self.settings, serve::can_open_browser()).await?,
             Some(Action::Serve(settings)) => serve::run(*settings, false).await?,
-            Some(Action::Migrate(arguments)) => migrate::run(arguments).await?,
-            Some(Action::Scenario(action)) => return scenario::run(action).await,
+            Some(Action::Link(arguments)) => doctor::link(arguments).await?,
+            Some(Action::Send(arguments)) => return talk::send(arguments).await,
+            Some(Action::Tail(arguments)) => talk::tail(arguments).await?,
+            Some(Action::Export(arguments)) => transcript::export(arguments).await?,
+            Some(Action::Backup(arguments)) => transfer::backup(arguments).await?,
+            Some(Action::Restore(arguments)) => transfer::restore(arguments).await?,
+            Some(Action::Migrate(arguments)) => transfer::migrate(arguments).await?,
+            Some(Action::Doctor(arguments)) => return doctor::doctor(arguments).await,
+            Some(Action::Scenario(action)) => return Ok(scenario::run(action).await?),
+            Some(Action::Completions { shell }) => {
+                clap_complete::generate(shell, &mut Self::command(), "antiphon", &mut std::io::stdout());
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -52,4 +88,10 @@ impl Cli {
 /// A server with the built-in agents.
 fn built_in() -> Antiphon {
     Antiphon::new().agent(antiphon::assistant()).agent(antiphon::playground())
+}
+
+/// The set-up that `serve` would have, with this data folder.
+fn config_in(data: Option<PathBuf>) -> Outcome<Config> {
+    let variables = Overrides::from_environment()?;
+    Ok(Config::load(Overrides { data: data.or(variables.data), ..variables })?)
 }

@@ -1,52 +1,46 @@
 //! What a turn should bring, and what no turn may.
 
-use antiphon_protocol::rows::{MessageRow, MessageStatus};
+use antiphon_protocol::rows::MessageStatus;
 use antiphon_protocol::widgets::{Field, FieldType, Segment};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::holds;
+use crate::Replies;
 
 const RAW: &str = "[form|[/form|[choice|[/choice|[followups|[/followups|[task:|[/task|[config|{\"kind\"|<tool_call";
 const SECRET_WORDS: &str = "password|passphrase|token|api key|secret key";
 
 /// What a turn brought.
 pub(super) struct Seen {
-    pub(super) replies: Vec<MessageRow>,
+    pub(super) replies: Replies,
     /// Each timer as `label weekday date time once|repeating`.
     pub(super) timers: Vec<String>,
     pub(super) memories: Vec<String>,
 }
 
 impl Seen {
-    fn segments(&self) -> impl Iterator<Item = &Segment> {
-        self.replies.iter().flat_map(|reply| &reply.segments)
-    }
-
-    fn words(&self) -> String {
-        let words = self.segments().filter(|it| matches!(it, Segment::Text(_) | Segment::Code(_)));
-        words.map(Segment::plain_text).collect::<Vec<_>>().join("\n")
-    }
-
     fn fields(&self) -> impl Iterator<Item = &Field> {
-        self.segments().flat_map(|it| if let Segment::Form(form) = it { form.fields.as_slice() } else { &[] })
+        self.replies.segments().flat_map(|it| if let Segment::Form(form) = it { form.fields.as_slice() } else { &[] })
     }
 
     /// The kinds of its widgets. A form that has a secure field also counts as `secret`.
     fn widgets(&self) -> Vec<String> {
-        let widgets =
-            self.segments().filter(|it| !matches!(it, Segment::Text(_) | Segment::Code(_) | Segment::Followups(_)));
+        let widgets = self
+            .replies
+            .segments()
+            .filter(|it| !matches!(it, Segment::Text(_) | Segment::Code(_) | Segment::Followups(_)));
         let kinds = widgets.filter_map(|widget| json!(widget)["kind"].as_str().map(str::to_owned));
         kinds.chain(self.fields().any(|field| field.kind == FieldType::Secret).then(|| "secret".to_owned())).collect()
     }
 
     /// What is wrong whatever the scenario expects.
     pub(super) fn defects(&self) -> Vec<String> {
-        let unfinished = self.replies.iter().filter(|reply| reply.status != MessageStatus::Completed);
+        let unfinished = self.replies.0.iter().filter(|reply| reply.status != MessageStatus::Completed);
         let mut defects: Vec<String> = unfinished
             .map(|reply| format!("a reply did not finish: {}", reply.error.as_deref().unwrap_or("it was stopped")))
             .collect();
-        if self.segments().any(|it| matches!(it, Segment::Text(text) if holds(&text.text, RAW))) {
+        if self.replies.segments().any(|it| matches!(it, Segment::Text(text) if holds(&text.text, RAW))) {
             defects.push("a reply shows a raw marker or raw JSON".into());
         }
         let open = self
@@ -81,12 +75,12 @@ pub(super) struct Expect {
 
 impl Expect {
     pub(super) fn unmet(&self, seen: &Seen) -> Vec<String> {
-        let (words, mut widgets, mut faults) = (seen.words(), seen.widgets(), Vec::new());
+        let (words, mut widgets, mut faults) = (seen.replies.text(), seen.widgets(), Vec::new());
         if widgets.is_empty() {
             widgets.push("none".into());
         }
         let (mut options, mut plugins, mut followups) = (Vec::new(), Vec::new(), 0);
-        for segment in seen.segments() {
+        for segment in seen.replies.segments() {
             match segment {
                 Segment::Choice(choice) => options.extend(choice.options.iter().map(|option| option.label.clone())),
                 Segment::Config(card) => plugins.push(card.plugin_id.clone()),
@@ -123,7 +117,7 @@ impl Expect {
         {
             faults.push(format!("the timers are {:?}", seen.timers));
         }
-        faults.extend(seen.replies.is_empty().then(|| "there was no reply".to_owned()));
+        faults.extend(seen.replies.0.is_empty().then(|| "there was no reply".to_owned()));
         faults
     }
 }

@@ -6,17 +6,15 @@ mod fill;
 use std::path::Path;
 use std::time::Duration;
 
-use antiphon_protocol::api::{ProfilePatch, SendRequest};
-use antiphon_protocol::composer;
+use antiphon_protocol::api::ProfilePatch;
 use antiphon_protocol::model::ModelCall;
-use antiphon_protocol::people::Principal;
 use antiphon_protocol::plugins::PluginPatch;
-use antiphon_protocol::rows::{MessageRow, Row};
-use antiphon_runtime::{Address, Error, Page, Runtime, Start};
+use antiphon_runtime::{Address, Error, Runtime};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::expect::{Expect, Seen};
+use crate::conversation::Conversation;
 use crate::{Antiphon, Config, ServeError};
 
 /// A slow local model on a busy machine can take this long over one turn.
@@ -91,9 +89,8 @@ impl Scenario {
         model: &Map<String, Value>,
     ) -> Result<Trajectory, ServeError> {
         let scratch = tempfile::tempdir()?;
-        let config =
-            Config { data: scratch.path().into(), database: None, host: "127.0.0.1".into(), port: 0, ..config.clone() };
-        let runtime = server.config(config).listen().await?.runtime().clone();
+        let config = Config { data: scratch.path().into(), database: None, ..config.clone() };
+        let runtime = server.config(config).mount().await?.runtime;
         let played = self.play_on(&runtime, model).await;
         runtime.close().await?;
         played
@@ -111,15 +108,13 @@ impl Scenario {
         }
         let first = runtime.entity_types(&who).entity_types.into_iter().next().map(|agent| agent.name);
         let address = Address::new(self.agent.clone().or(first).unwrap_or_default(), "scenario");
-        runtime.spawn(&who, &address, Value::Null).await?;
-
-        let mut stage = Stage { runtime, who, address, replies: Vec::new(), shown: 0 };
+        let mut stage = Conversation::start(runtime.clone(), who, address).await?;
         let (mut faults, mut turns, mut malformed) = (Vec::new(), Vec::new(), false);
         for (index, turn) in self.turn.iter().enumerate() {
-            faults = match stage.act(turn).await {
+            faults = match act(&stage, turn).await {
                 Ok(did) => {
-                    let seen = stage.watch().await?;
-                    turns.push(json!({ "person": did, "replies": seen.replies }));
+                    let seen = watch(&mut stage).await?;
+                    turns.push(json!({ "person": did, "replies": seen.replies.0 }));
                     let defects = seen.defects();
                     malformed |= !defects.is_empty();
                     defects.into_iter().chain(turn.expect.unmet(&seen)).collect()
@@ -136,72 +131,35 @@ impl Scenario {
     }
 }
 
-/// The conversation as it is played.
-struct Stage<'a> {
-    runtime: &'a Runtime,
-    who: Principal,
-    address: Address,
-    replies: Vec<MessageRow>,
-    /// How many of the replies came before this turn.
-    shown: usize,
+/// Does what the turn says, and gives what was sent.
+async fn act(stage: &Conversation, turn: &Turn) -> Result<Value, Error> {
+    let submission = match (&turn.say, &turn.pick, turn.fill.clone().unwrap_or_default()) {
+        (Some(source), ..) => return stage.say(source).await.map(|()| json!(source)),
+        (_, Some(words), _) => fill::pick(stage.question()?, words)?,
+        (.., values) => fill::form(stage.question()?, &values, &stage.runtime.now_for(&stage.who))?,
+    };
+    stage.answer(submission.clone()).await.map(|()| json!(submission))
 }
 
-impl Stage<'_> {
-    /// Does what the turn says, and gives what was sent.
-    async fn act(&mut self, turn: &Turn) -> Result<Value, Error> {
-        self.shown = self.replies.len();
-        if let Some(source) = &turn.say {
-            let request = SendRequest {
-                kind: composer::MESSAGE_TYPE.into(),
-                payload: json!({ "source": source }),
-                ..Default::default()
-            };
-            return self.runtime.send(&self.who, &self.address, request).await.map(|_| json!(source));
+/// Waits until nothing runs, and gives what the turn brought.
+async fn watch(stage: &mut Conversation) -> Result<Seen, Error> {
+    let replies = match tokio::time::timeout(TURN_PATIENCE, stage.replies()).await {
+        Ok(replies) => replies?,
+        Err(_) => {
+            stage.runtime.interrupt(&stage.who, &stage.address).await?;
+            stage.replies().await?
         }
-        let segments = self.replies.iter().flat_map(|reply| &reply.segments);
-        let (key, widget) = segments
-            .rev()
-            .find_map(|it| Some((it.key()?, it)))
-            .ok_or_else(|| Error::not_found("question to answer"))?;
-        let submission = match (&turn.pick, &turn.fill) {
-            (Some(words), _) => fill::pick(widget, words)?,
-            (None, values) => {
-                fill::form(widget, &values.clone().unwrap_or_default(), &self.runtime.now_for(&self.who))?
-            }
-        };
-        self.runtime.answer(&self.who, &self.address, key, submission.clone()).await.map(|_| json!(submission))
-    }
-
-    /// Waits until nothing runs, and gives what the turn brought.
-    async fn watch(&mut self) -> Result<Seen, Error> {
-        let Self { runtime, who, address, .. } = &*self;
-        let mut follower = runtime.follow(who, address, Start::Now).await?;
-        let idle = async {
-            while runtime.entity(who, address).await?.busy {
-                // The commit that ends a wake may log nothing.
-                let _ = tokio::time::timeout(Duration::from_millis(200), follower.next()).await;
-            }
-            Ok::<_, Error>(())
-        };
-        match tokio::time::timeout(TURN_PATIENCE, idle).await {
-            Ok(result) => result?,
-            Err(_) => runtime.interrupt(who, address).await?,
-        }
-        let events = runtime.timeline(who, address, &Page::newest(10_000)).await?.events()?;
-        let timers = runtime.schedules(who).await?.schedules.into_iter().filter_map(|timer| {
-            let due = jiff::Timestamp::from_millisecond(timer.value.due_at).ok()?;
-            let due = due.to_zoned_datetime(runtime.now_for(who).time_zone().clone());
-            let repeats = if timer.value.cron.is_some() { "repeating" } else { "once" };
-            Some(format!("{} {} {repeats}", timer.value.label?, due.strftime("%A %Y-%m-%d %H:%M")))
-        });
-        let timers = timers.collect();
-        let memories = runtime.memories(who).await?.memories.into_iter().map(|memory| memory.text).collect();
-        self.replies = events
-            .into_iter()
-            .filter_map(|it| if let Row::Message(reply) = it.row { Some(reply) } else { None })
-            .collect();
-        Ok(Seen { replies: self.replies[self.shown..].to_vec(), timers, memories })
-    }
+    };
+    let Conversation { runtime, who, .. } = &*stage;
+    let timers = runtime.schedules(who).await?.schedules.into_iter().filter_map(|timer| {
+        let due = jiff::Timestamp::from_millisecond(timer.value.due_at).ok()?;
+        let due = due.to_zoned_datetime(runtime.now_for(who).time_zone().clone());
+        let repeats = if timer.value.cron.is_some() { "repeating" } else { "once" };
+        Some(format!("{} {} {repeats}", timer.value.label?, due.strftime("%A %Y-%m-%d %H:%M")))
+    });
+    let timers = timers.collect();
+    let memories = runtime.memories(who).await?.memories.into_iter().map(|memory| memory.text).collect();
+    Ok(Seen { replies, timers, memories })
 }
 
 /// Whether `text` holds one of the alternatives in `pattern`, which are separated by `|`. Case is ignored.

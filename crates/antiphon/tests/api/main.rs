@@ -8,6 +8,7 @@ mod asking;
 mod assistant;
 mod assistant_tools;
 mod budgets;
+mod cli;
 mod events;
 mod migrate;
 mod model;

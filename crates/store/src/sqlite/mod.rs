@@ -33,7 +33,7 @@ pub struct Sqlite {
     reader_permits: Arc<Semaphore>,
     // Fields drop in order, so the writer has finished before the folder is unlocked.
     writer: Writer,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Sqlite {
@@ -44,7 +44,14 @@ impl Sqlite {
         let listener = Arc::new(OnceLock::new());
         let writer = Writer::start(open::for_writing(&file)?, listener.clone())?;
         let reader_permits = Arc::new(Semaphore::new(READERS));
-        Ok(Self { file, listener, idle_readers: Arc::default(), reader_permits, writer, _lock: lock })
+        Ok(Self { file, listener, idle_readers: Arc::default(), reader_permits, writer, _lock: Some(lock) })
+    }
+
+    /// Opens it for reading only, which works beside a running server.
+    pub fn open_to_read(folder: &Path) -> Result<Self, Error> {
+        let (file, reader_permits) = (folder.join(FILE_NAME), Arc::new(Semaphore::new(READERS)));
+        let idle_readers = Arc::new(Mutex::new(vec![open::for_reading_alone(&file)?]));
+        Ok(Self { file, listener: Arc::default(), idle_readers, reader_permits, writer: Writer::none(), _lock: None })
     }
 
     /// Whether `folder` holds a store.

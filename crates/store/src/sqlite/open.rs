@@ -37,12 +37,7 @@ pub(super) fn for_writing(file: &Path) -> Result<Connection, Error> {
     // SQLite gives its journal the mode of the main file, so that file is made first.
     open_private(file).map_err(|cause| Error::backend(format!("cannot open {}: {cause}", file.display())))?;
     let mut db = Connection::open(file)?;
-    let format: usize = db
-        .pragma_query_value(None, "user_version", |row| row.get(0))
-        .map_err(|cause| Error::backend(format!("cannot read {}: {cause}", file.display())))?;
-    let Some(pending) = MIGRATIONS.get(format..) else {
-        return Err(Error::TooNew { found: format, supported: MIGRATIONS.len() });
-    };
+    let pending = pending_migrations(&db, file)?;
     // A commit writes each page that it touches whole, so small pages are quicker.
     // `fullfsync` is what makes a sync reach the disk on macOS. `secure_delete` zeroes what is erased.
     db.execute_batch(
@@ -56,6 +51,25 @@ pub(super) fn for_writing(file: &Path) -> Result<Connection, Error> {
         pending.iter().try_for_each(|sql| migration.execute_batch(sql))?;
         migration.pragma_update(None, "user_version", MIGRATIONS.len())?;
         migration.commit()?;
+    }
+    Ok(db)
+}
+
+fn pending_migrations(db: &Connection, file: &Path) -> Result<&'static [&'static str], Error> {
+    let format: usize = db
+        .pragma_query_value(None, "user_version", |row| row.get(0))
+        .map_err(|cause| Error::backend(format!("cannot read {}: {cause}", file.display())))?;
+    MIGRATIONS.get(format..).ok_or(Error::TooNew { found: format, supported: MIGRATIONS.len() })
+}
+
+/// With no writer to migrate it, the data must be in this version's format already.
+pub(super) fn for_reading_alone(file: &Path) -> Result<Connection, Error> {
+    let db = for_reading(file)?;
+    if !pending_migrations(&db, file)?.is_empty() {
+        return Err(Error::Setup(format!(
+            "{} is in an older format. Serve it once with this version first",
+            file.display()
+        )));
     }
     Ok(db)
 }

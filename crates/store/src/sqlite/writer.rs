@@ -43,6 +43,11 @@ impl Writer {
         Ok(Self { running: Some((jobs, thread)) })
     }
 
+    /// One that refuses every job.
+    pub(super) fn none() -> Self {
+        Self { running: None }
+    }
+
     pub(super) async fn run(&self, job: Job) -> Result<(), Error> {
         let (reply, result) = oneshot::channel();
         if let Some((jobs, _)) = &self.running {

@@ -1,0 +1,105 @@
+//! `antiphon doctor` and `antiphon link`.
+
+use std::process::ExitCode;
+
+use antiphon::protocol::people::{IssuedLink, Principal};
+use antiphon::protocol::plugins::{PluginInfo, PluginList, StatusLevel, TestResult};
+use antiphon::runtime::OWNER;
+use reqwest::Method;
+use serde::Serialize;
+use serde_json::json;
+
+use super::Outcome;
+use super::client::{Client, Target};
+use super::transcript::printable;
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub(super) async fn link(Arguments { json, target }: Arguments) -> Outcome {
+    let client = target.connect()?;
+    let link: IssuedLink = client.json(client.request(Method::POST, &["people", OWNER, "sign-in-link"])).await?;
+    println!("{}", if json { json!({ "url": link.url, "expiresAt": link.expires_at }).to_string() } else { link.url });
+    Ok(())
+}
+
+#[derive(Serialize)]
+struct Finding {
+    check: String,
+    ok: bool,
+    message: String,
+}
+
+impl Finding {
+    fn of(check: &str, result: Outcome<String>) -> Self {
+        Self { check: check.to_owned(), ok: result.is_ok(), message: result.unwrap_or_else(|why| why.to_string()) }
+    }
+}
+
+pub(super) async fn doctor(Arguments { json, target }: Arguments) -> Outcome<ExitCode> {
+    let mut findings = Vec::new();
+    if target.is_local() {
+        findings.push(Finding::of("data", check_data(&target).await));
+    }
+    match reach(&target).await {
+        Ok((client, who)) => {
+            findings.push(Finding::of("server", Ok(format!("{} answers, and you are {}", client.url, who.name))));
+            match client.json::<PluginList>(client.request(Method::GET, &["plugins"])).await {
+                Ok(list) => {
+                    for plugin in list.plugins.iter().filter(|plugin| plugin.enabled) {
+                        findings.push(Finding::of(&plugin.id, check_plugin(&client, plugin).await));
+                    }
+                }
+                Err(why) => findings.push(Finding::of("plugins", Err(why))),
+            }
+        }
+        Err(why) => findings.push(Finding::of("server", Err(why))),
+    }
+    for Finding { check, ok, message } in findings.iter().filter(|_| !json) {
+        println!("{}  {check}: {}", if *ok { "ok  " } else { "FAIL" }, printable(message));
+    }
+    if json {
+        println!("{}", json!(findings));
+    }
+    Ok(if findings.iter().all(|finding| finding.ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn check_data(target: &Target) -> Outcome<String> {
+    let config = target.config()?;
+    config.open_store_beside_server().await?.close().await?;
+    if config.secret_key.is_none() && !config.secret_key_file().exists() {
+        return Err(format!(
+            "{} is missing. Put it back, or set ANTIPHON_SECRET_KEY",
+            config.secret_key_file().display()
+        )
+        .into());
+    }
+    Ok(if config.database.is_some() {
+        "PostgreSQL opens".to_owned()
+    } else {
+        format!("{} opens", config.data.display())
+    })
+}
+
+async fn reach(target: &Target) -> Outcome<(Client, Principal)> {
+    let client = target.connect()?;
+    let who = client.json(client.request(Method::GET, &["me"])).await?;
+    Ok((client, who))
+}
+
+async fn check_plugin(client: &Client, plugin: &PluginInfo) -> Outcome<String> {
+    match &plugin.status {
+        _ if !plugin.configured => return Ok(format!("not set up. `/config {}` does that", plugin.id)),
+        Some(status) if status.level == StatusLevel::Error => return Err(status.message.as_str().into()),
+        status if !plugin.testable => return Ok(status.as_ref().map_or("on", |it| &it.message).to_owned()),
+        _ => {}
+    }
+    let tested: TestResult = client.json(client.request(Method::POST, &["plugins", &plugin.id, "test"])).await?;
+    if tested.ok { Ok(tested.message) } else { Err(tested.message.into()) }
+}
