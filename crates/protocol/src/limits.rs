@@ -14,6 +14,8 @@ pub struct Limits {
     pub nodes: usize,
     /// Bytes in one uploaded file.
     pub upload_bytes: usize,
+    /// Bytes in all of one person's uploaded files.
+    pub upload_quota_bytes: u64,
     /// Files attached to one message.
     pub attachments: usize,
     /// Fields in a form.
@@ -42,6 +44,7 @@ impl Default for Limits {
             source_bytes: MIB,
             nodes: 10_000,
             upload_bytes: 25 * MIB,
+            upload_quota_bytes: 1 << 30,
             attachments: 20,
             form_fields: 50,
             options: 500,

@@ -8,7 +8,7 @@ use ts_rs::TS;
 use crate::answer::Answer;
 use crate::command::SlashCommand;
 use crate::people::{Person, Role};
-use crate::widgets::Segment;
+use crate::widgets::{Segment, Text};
 use crate::{Millis, is_false};
 
 /// One change to one row. An update carries the whole row.
@@ -235,6 +235,10 @@ pub struct InteractionRow {
     /// The text that stands before the widget in its reply, for showing the question on its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
+    /// Whether `prompt` is Markdown. Otherwise it is shown exactly as written.
+    #[serde(default, skip_serializing_if = "is_false")]
+    #[ts(as = "Option<bool>", optional)]
+    pub prompt_is_markdown: bool,
     /// Whether it can still be answered.
     pub status: InteractionStatus,
     /// Who may answer.
@@ -265,6 +269,13 @@ pub struct InteractionRow {
     pub answer: Option<Answer>,
     /// When it was asked.
     pub created_at: Millis,
+}
+
+impl InteractionRow {
+    /// Its prompt, as a segment to show before the widget.
+    pub fn lead(&self) -> Option<Segment> {
+        Some(Segment::Text(Text { text: self.prompt.clone()?, plain: !self.prompt_is_markdown }))
+    }
 }
 
 /// Something that an entity has taken on, such as a child.

@@ -229,6 +229,6 @@ impl Agent {
 }
 
 pub(crate) fn is_system(kind: &str) -> bool {
-    use system_messages::{ANSWER, CANCELLED, EXPIRED, REFUSED};
-    [ANSWER, CANCELLED, EXPIRED, REFUSED].contains(&kind)
+    use system_messages::{ANSWER, CANCELLED, EXPIRED, REFUSED, UNSCHEDULED};
+    [ANSWER, CANCELLED, EXPIRED, REFUSED, UNSCHEDULED].contains(&kind)
 }

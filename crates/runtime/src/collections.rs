@@ -38,6 +38,8 @@ pub(crate) const OBSERVERS: Collection = Collection(69);
 pub(crate) const OBSERVED: Collection = Collection(70);
 /// One row: a fingerprint of the commands as they were last projected.
 pub(crate) const COMMAND_STAMP: Collection = Collection(71);
+/// One row, while the title is one that the next suggestion replaces.
+pub(crate) const TITLE_IS_PLACEHOLDER: Collection = Collection(77);
 /// One row: the commands that handlers have registered.
 pub(crate) const COMMAND_LAYERS: Collection = Collection(80);
 /// The keys of the questions that are sensitive requests.

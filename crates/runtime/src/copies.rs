@@ -4,7 +4,6 @@
 //! to the original, and follows it: at once, and again from the original's own wake in case a crash came between.
 
 use antiphon_protocol::rows::{InteractionRow, InteractionStatus, MessageRow, MessageStatus};
-use antiphon_protocol::widgets::Segment;
 use antiphon_store::{Check, Commit, Entity, EntityId, Query, Write};
 
 use crate::collections::{INTERACTIONS, MESSAGES, decode, put};
@@ -39,7 +38,7 @@ impl Runtime {
             return Ok(());
         }
         let copy = InteractionRow { origin: Some(source.address()), shown_in: Vec::new(), chat, ..decode(&original)? };
-        let segments = copy.prompt.iter().map(Segment::plain).chain([copy.block.clone()]).collect();
+        let segments = copy.lead().into_iter().chain([copy.block.clone()]).collect();
         let status = MessageStatus::Completed;
         let message = MessageRow { reply_to: None, status, segments, error: None, created_at: self.millis() };
         let shown = format!("shown-{key}");

@@ -9,7 +9,7 @@ use antiphon_store::{Commit, Entity, EntityFilter, NewEntity, Put, Query, Queue,
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::collections::{ONLY, TITLE, decode, put};
+use crate::collections::{ONLY, TITLE, TITLE_IS_PLACEHOLDER, decode, put};
 use crate::customers::token_agents;
 use crate::surfaces::{CHAT_PREFIX, ROOMS, owner_of};
 use crate::views::{Page, malformed_cursor};
@@ -128,7 +128,8 @@ impl Runtime {
         if title.trim().is_empty() || title.trim().chars().count() > MAX_TITLE_CHARS {
             return Err(Error::invalid_at("/title", format!("A title has 1 to {MAX_TITLE_CHARS} characters.")));
         }
-        self.commit(Commit { writes: vec![Write::Put(title_row(title)?)], ..self.commit_to(known.entity.id) }).await?;
+        let writes = vec![Write::Put(title_row(title)?), Write::Delete(TITLE_IS_PLACEHOLDER, ONLY.into())];
+        self.commit(Commit { writes, ..self.commit_to(known.entity.id) }).await?;
         self.entity(who, address).await
     }
 

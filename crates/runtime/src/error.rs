@@ -119,7 +119,9 @@ impl From<store::Error> for Error {
         let (kind, code) = match error {
             store::Error::Conflict(_) => (ErrorKind::Conflict, RACED),
             store::Error::Gone => (ErrorKind::NotFound, ERASED),
-            store::Error::Exists => (ErrorKind::Conflict, "already_exists"),
+            store::Error::Exists => {
+                return Self::new(ErrorKind::Conflict, "already_exists", "That id is already taken.");
+            }
             store::Error::StaleLease => (ErrorKind::Conflict, LEASE_LOST),
             store::Error::KeyTooLong => (ErrorKind::Invalid, "key_too_long"),
             _ => (ErrorKind::Unavailable, "storage_unavailable"),

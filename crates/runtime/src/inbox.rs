@@ -1,6 +1,7 @@
 //! The inbox: sending, changing what waits, and interrupting what runs.
 
 use antiphon_protocol::api::{Accepted, InboxPatch, SendRequest};
+use antiphon_protocol::composer;
 use antiphon_protocol::people::Principal;
 use antiphon_protocol::rows::{InboxRow, InboxStatus, Mode};
 use antiphon_store::{self as store, Check, Commit, Entity, EntityId, Put, Query, Queue, Slot, Write};
@@ -35,7 +36,11 @@ impl Runtime {
     /// Puts a message in an entity's inbox, and returns once it is on disk.
     pub async fn send(&self, who: &Principal, address: &Address, request: SendRequest) -> Result<Accepted, Error> {
         let known = self.reach(who, address).await?;
-        self.enqueue(who, &known.entity, request, None).await
+        // Only attachments can race, and a plain message is not worth a copy.
+        if request.payload.get(composer::ATTACHMENTS).is_none() {
+            return self.enqueue(who, &known.entity, request, None).await;
+        }
+        retry_races!(self.enqueue(who, &known.entity, request.clone(), None).await)
     }
 
     pub(crate) async fn enqueue(

@@ -79,4 +79,6 @@ pub mod system_messages {
     pub const CANCELLED: &str = "interaction_cancelled";
     /// A send, spawn or observe could not be delivered. The payload is `{to, code, message}`.
     pub const REFUSED: &str = "send_refused";
+    /// The person removed a timer. The payload is `{schedule}`, its key.
+    pub const UNSCHEDULED: &str = "schedule_cancelled";
 }

@@ -106,7 +106,7 @@ impl Runtime {
     /// The time now where this person is. Until they have a time zone, that is the server's.
     pub fn now_for(&self, person: &Principal) -> ZonedDateTime {
         let own = person.time_zone.as_deref().and_then(|name| time::zone(name).ok());
-        self.now().to_zoned_datetime(own.unwrap_or_else(TimeZone::system))
+        self.now().to_zoned_datetime(own.unwrap_or_else(server_zone))
     }
 
     /// Changes the caller's name or time zone. Their recurring schedules move with the zone.
@@ -168,4 +168,9 @@ pub(crate) fn checked_name(name: &str) -> Result<String, Error> {
         return Err(Error::invalid_at("/name", format!("A name has 1 to {MAX_NAME_CHARS} characters.")));
     }
     Ok(name)
+}
+
+/// Servers often call their zone `Etc/UTC`, which nobody else does.
+fn server_zone() -> TimeZone {
+    Some(TimeZone::system()).filter(|zone| zone.iana_name() != Some("Etc/UTC")).unwrap_or(TimeZone::UTC)
 }

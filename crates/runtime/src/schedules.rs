@@ -7,12 +7,13 @@ use antiphon_protocol::rows::ScheduleRow;
 use antiphon_store::{Check, Commit, EntityId, Put, Queue, Row, Write};
 use croner::Cron;
 use jiff::{Timestamp, ZonedDateTime};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::collections::{SCHEDULES, decode, put};
+use crate::inbox::inbox_put;
 use crate::live::topic_tag;
 use crate::wake::QueuedWake;
-use crate::{Error, Fired, Runtime, Wake};
+use crate::{Error, Fired, Runtime, Wake, system_messages};
 
 pub(crate) const TOPIC: &str = "schedules";
 
@@ -98,7 +99,7 @@ impl Runtime {
         Ok(ScheduleList { schedules })
     }
 
-    /// Removes one of the caller's timers.
+    /// Removes one of the caller's timers. The handler is told.
     pub async fn unschedule(&self, who: &Principal, address: &crate::Address, key: &str) -> Result<(), Error> {
         let missing = || Error::not_found("such schedule");
         let known = self.locate_for(who, address).await?.ok_or_else(missing)?;
@@ -106,8 +107,9 @@ impl Runtime {
         if row.principal != who.id && !crate::entities::may_reach(who, &known.entity) {
             return Err(missing());
         }
-        self.commit(Commit { writes: vec![Write::Delete(SCHEDULES, key.into())], ..self.commit_to(known.entity.id) })
-            .await
+        let news = self.inbox_row(system_messages::UNSCHEDULED, json!({ "schedule": key }), &row.principal);
+        let writes = vec![Write::Delete(SCHEDULES, key.into()), Write::Put(inbox_put(&self.new_key(), &news)?)];
+        self.commit(Commit { writes, queue: Queue::Claim, ..self.commit_to(known.entity.id) }).await
     }
 
     pub(crate) async fn fire(&self, entity: EntityId, stored: &Row) -> Result<(), Error> {

@@ -2,18 +2,20 @@
 
 use antiphon_protocol::api::Located;
 use antiphon_protocol::people::Principal;
-use antiphon_protocol::rows::{InboxRow, InteractionRow, InteractionStatus, ManifestRow};
+use antiphon_protocol::rows::{InboxRow, InboxStatus, InteractionRow, InteractionStatus, ManifestRow};
 use antiphon_protocol::task::{OutcomeRow, TaskStatus, TaskView};
 use antiphon_store::{Check, Commit, Entity, EntityFilter, EntityId, Put, Query, Queue, Row, Write};
+use futures_util::future::join_all;
 
 use crate::collections::{
-    ACTIVITY, CONTINUATIONS, INBOX, INTERACTIONS, MANIFESTS, ONLY, OUTBOX, OUTCOME, SCHEDULES, STEPS, TITLE, decode,
-    put,
+    ACTIVITY, CONTINUATIONS, INBOX, INTERACTIONS, MANIFESTS, ONLY, OUTBOX, OUTCOME, SCHEDULES, STEPS, TITLE, WAKES,
+    decode, put,
 };
 use crate::entities::CHILD_PREFIX;
 use crate::error::retry_races;
+use crate::inbox::inbox_put;
 use crate::interactions::OpenQuestion;
-use crate::wake::QueuedWake;
+use crate::wake::{QueuedWake, closed_question};
 use crate::{Address, Ended, Error, Observation, Runtime, Wake};
 
 const SHOWN_STEPS: usize = 100;
@@ -94,7 +96,7 @@ impl Runtime {
         Ok(view)
     }
 
-    /// Stops a task and its descendants: their running wakes, their timers and their open questions.
+    /// Stops a task and its descendants: their running wakes, waiting messages, timers and open questions.
     pub async fn stop_task(&self, who: &Principal, parent: &Address, id: &str) -> Result<(), Error> {
         self.stop_child(who, &self.reach(who, parent).await?.entity, id).await
     }
@@ -123,6 +125,8 @@ impl Runtime {
 
     /// Says whether the top entity had a wake to stop.
     async fn stop_tree(&self, entity: &Entity) -> Result<bool, Error> {
+        // The queue goes first, or the end of the running wake would start the next.
+        self.drop_waiting(entity.id).await?;
         let was_running = retry_races!(self.stop_part(entity).await)?;
         for child in self.children(entity).await? {
             match Box::pin(self.stop_tree(&child)).await {
@@ -131,6 +135,31 @@ impl Runtime {
             }
         }
         Ok(was_running)
+    }
+
+    /// Cancels the messages and wakes that have not started.
+    async fn drop_waiting(&self, entity: EntityId) -> Result<(), Error> {
+        let [inbox, wakes] = self.read_rows(entity, [INBOX, WAKES].map(Query::All)).await?;
+        let mut commits = Vec::new();
+        for stored in inbox.into_iter().chain(wakes) {
+            let writes = match stored.collection {
+                INBOX => {
+                    let row: InboxRow = decode(&stored)?;
+                    if row.status != InboxStatus::Pending {
+                        continue;
+                    }
+                    let closed =
+                        closed_question(&row.kind, &row.payload).map(|it| Write::Delete(CONTINUATIONS, it.into()));
+                    let cancelled = inbox_put(&stored.key, &InboxRow { status: InboxStatus::Cancelled, ..row })?;
+                    closed.into_iter().chain([Write::Put(cancelled)]).collect()
+                }
+                other => vec![Write::Delete(other, stored.key.clone())],
+            };
+            // Each has its own commit, since only the store knows which one is running.
+            let checks = vec![Check::Waiting(stored.collection, stored.key)];
+            commits.push(self.commit(Commit { checks, writes, ..self.commit_to(entity) }));
+        }
+        join_all(commits).await.into_iter().filter_map(Result::err).find(|error| !error.raced()).map_or(Ok(()), Err)
     }
 
     async fn stop_part(&self, entity: &Entity) -> Result<bool, Error> {

@@ -12,6 +12,7 @@ use antiphon_store::{Check, Commit, Entity, EntityId, PutRecord, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::error::retry_races;
 use crate::records::{Space, Stored, random_hex};
 use crate::{Address, Ctx, Error, ErrorKind, Outcome, Runtime};
 
@@ -19,6 +20,11 @@ const UPLOADS: Space<Upload> = Space::new("uploads");
 /// Each upload's bytes, under the same key. They are kept apart so that checking an upload does not read them.
 const CONTENTS: &str = "upload_contents";
 
+/// By person. It is rewritten with each file that they gain, so that two cannot take the same room in their quota.
+const TURNS: Space<()> = Space::new("upload_turns");
+
+/// What the smallest file takes of a quota. This bounds how many files there are to add up.
+const LEAST_CHARGE: u64 = 64 * 1024;
 const UNATTACHED_LIFE: Millis = 24 * 60 * 60 * 1000;
 const MAX_NAME_CHARS: usize = 255;
 const SNIFFED_TEXT_BYTES: usize = 8192;
@@ -83,18 +89,37 @@ impl Runtime {
         let file = FileRef { id: random_hex::<16>(), name, mime_type, size: bytes.len() as u64 };
         let until = self.millis() + UNATTACHED_LIFE;
         let upload = Upload { file, uploader: who.id.clone(), place: Place::Unattached { until } };
-        let records = [UPLOADS.put(&upload.file.id, &upload)?, contents_put(&upload.file.id, bytes)];
-        let writes = records
-            .map(|record| Write::PutRecord(PutRecord { expires: Some(until), tag: Some(who.id.clone()), ..record }));
-        self.commit_records(Vec::new(), writes.into()).await?;
+        let expiring =
+            |record| Write::PutRecord(PutRecord { expires: Some(until), tag: Some(who.id.clone()), ..record });
+        retry_races!({
+            let (check, turn) = self.plan_charge(&who.id, upload.file.size.max(LEAST_CHARGE)).await?;
+            let records = [UPLOADS.put(&upload.file.id, &upload)?, contents_put(&upload.file.id, bytes.clone())];
+            self.commit_records(vec![check], records.map(expiring).into_iter().chain([turn]).collect()).await
+        })?;
         Ok(upload.file)
+    }
+
+    /// What to commit with files that take this much more of a person's quota, if there is room.
+    async fn plan_charge(&self, person: &str, more: u64) -> Result<(Check, Write), Error> {
+        let turn = TURNS.get(self.store(), person).await?.map(|stored| stored.version);
+        let theirs = UPLOADS.tagged(self.store(), person).await?.into_iter().map(|stored| stored.value);
+        let kept = theirs.filter(|it| !matches!(it.place, Place::Unattached { until } if until <= self.millis()));
+        let quota = self.limits().upload_quota_bytes;
+        if kept.map(|it| it.file.size.max(LEAST_CHARGE)).sum::<u64>() + more > quota {
+            let message = format!(
+                "One person's files may take up {quota} bytes (limits.upload_quota_bytes). \
+                 Delete a conversation with files to make room."
+            );
+            return Err(Error::new(ErrorKind::TooLarge, "upload_quota", message));
+        }
+        Ok((TURNS.check(person, turn), Write::PutRecord(TURNS.put(person, &())?)))
     }
 
     /// Erases every file that this person uploaded, wherever it is attached.
     pub(crate) async fn erase_uploads_of(&self, person: &str) -> Result<(), Error> {
         let theirs = UPLOADS.tagged(self.store(), person).await?.into_iter();
         let writes = theirs.flat_map(|it| [Write::DeleteRecord(CONTENTS, it.key.clone()), UPLOADS.delete(it.key)]);
-        self.commit_records(Vec::new(), writes.collect()).await
+        self.commit_records(Vec::new(), writes.chain([TURNS.delete(person)]).collect()).await
     }
 
     /// A file that the caller uploaded, or that is attached to an entity which they can read.
@@ -134,7 +159,7 @@ impl Runtime {
         entity: EntityId,
         ids: &[String],
     ) -> Result<Attaching, Error> {
-        let mut plan = Attaching::default();
+        let (mut plan, mut copied) = (Attaching::default(), HashMap::<String, u64>::new());
         for id in ids {
             let Some(Stored { version, value: mut upload, .. }) = self.visible_upload(who, id, None).await? else {
                 continue;
@@ -147,6 +172,7 @@ impl Runtime {
                 Place::Attached { entity: home } if home == entity => {}
                 Place::Attached { .. } => {
                     let Some(contents) = self.store().record(CONTENTS, id).await? else { continue };
+                    *copied.entry(uploader.clone()).or_default() += upload.file.size.max(LEAST_CHARGE);
                     upload.file.id = random_hex::<16>();
                     let copy = [UPLOADS.put(&upload.file.id, &upload)?, contents_put(&upload.file.id, contents.body)];
                     plan.writes.extend(copy.map(tied));
@@ -157,6 +183,11 @@ impl Runtime {
                 }
             }
             plan.files.insert(id.clone(), upload.file);
+        }
+        for (uploader, bytes) in copied {
+            let (check, turn) = self.plan_charge(&uploader, bytes).await?;
+            plan.checks.push(check);
+            plan.writes.push(turn);
         }
         Ok(plan)
     }

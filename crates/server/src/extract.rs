@@ -29,7 +29,8 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
 
     async fn from_request(request: Request, app: &App) -> ApiResult<Self> {
         let bytes = read_body(request.into_body(), app.runtime.limits().body_bytes, "limits.body_bytes").await?;
-        let json = if bytes.is_empty() { b"{}".as_slice() } else { &bytes };
+        // Windows tools save a JSON file with a byte order mark.
+        let json = if bytes.is_empty() { b"{}" } else { bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes) };
         serde_json::from_slice(json).map(Self).map_err(|error| explain::<T>(json, &error))
     }
 }
@@ -47,6 +48,9 @@ fn explain<T: DeserializeOwned>(json: &[u8], error: &serde_json::Error) -> ApiEr
             "malformed_json",
             format!("The body is not valid JSON: {syntax}.{hint}"),
         );
+    }
+    if !json.trim_ascii_start().starts_with(b"{") {
+        return Error::invalid("invalid_body", vec![Problem::new("", "The body must be a JSON object.")]).into();
     }
     let located = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(json)).err();
     let path = located.map(|located| antiphon_runtime::pointer(located.path())).unwrap_or_default();

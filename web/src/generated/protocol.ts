@@ -22,6 +22,7 @@ export const DEFAULT_LIMITS = {
   "source_bytes": 1048576,
   "nodes": 10000,
   "upload_bytes": 26214400,
+  "upload_quota_bytes": 1073741824,
   "attachments": 20,
   "form_fields": 50,
   "options": 500,
@@ -846,6 +847,10 @@ block: Segment,
  * The text that stands before the widget in its reply, for showing the question on its own.
  */
 prompt?: string,
+/**
+ * Whether `prompt` is Markdown. Otherwise it is shown exactly as written.
+ */
+promptIsMarkdown?: boolean,
 /**
  * Whether it can still be answered.
  */

@@ -175,7 +175,7 @@ enum Action {
 }
 
 pub(super) async fn list(ctx: Ctx, CheckIns { action }: CheckIns) -> Outcome {
-    ctx.suggest_title("Check-ins");
+    ctx.placeholder_title("Check-ins");
     let all = running(&ctx).await?;
     let shown = &all[..all.len().min(LISTED)];
     if all.is_empty() {
@@ -222,7 +222,7 @@ async fn describe(ctx: &Ctx, check_in: &CheckIn) -> Outcome<String> {
     Ok(format!("### {}\n\nAsked {}.\n\n{answers}", one_line(&check_in.plan.what), check_in.plan.when))
 }
 
-async fn withdraw_last(ctx: &Ctx, key: &str) -> Outcome {
+pub(super) async fn withdraw_last(ctx: &Ctx, key: &str) -> Outcome {
     if let Some(question) = ctx.state::<String>(&form_id(key)).await? {
         ctx.cancel_question(question);
         ctx.remove_state(form_id(key));

@@ -13,7 +13,7 @@ pub(super) async fn help(ctx: Ctx, _: Help) -> Outcome {
     let commands = ctx.slash_commands().permitted().await?;
     let lines = commands.into_iter().map(|it| format!("- `{}`: {}", it.usage(), escape_markdown(&it.description)));
     let list = lines.collect::<Vec<_>>().join("\n");
-    ctx.suggest_title("Help");
+    ctx.placeholder_title("Help");
     ctx.reply(format!("Type `/` to pick a command. Leave its arguments out and you get a form.\n\n{list}"));
     Ok(())
 }
@@ -26,7 +26,10 @@ const TOUR: &str = "\
 ## Welcome to Antiphon
 
 1. **Run a command.** Type `/rem` and pick `/remind`. You get a form.
-2. **Or say it in one line,** such as `/remind stretch in 2 minutes`.
+2. **Or say it in one line,** such as `/remind stretch in 2 minutes`.";
+
+/// The steps that only whoever runs the server can take.
+const OWNERS_TOUR: &str = "
 3. **Pull the plug.** Stop the server however you like, and start it again. Your questions are still open, and your \
 reminders still arrive.
 4. **Add a model** to talk in plain words. Send any message, and I will show you how.";
@@ -36,8 +39,9 @@ pub(super) async fn quickstart(ctx: Ctx, _: Quickstart) -> Outcome {
         .reply("/remind", "Set a reminder")
         .prompt("/remind stretch in 2 minutes", "Try it in one line")
         .reply("/help", "See every command");
-    ctx.suggest_title("Quickstart");
-    ctx.reply(Reply::new(TOUR).with(next));
+    ctx.placeholder_title("Quickstart");
+    let more = if ctx.principal().role == Role::Owner { OWNERS_TOUR } else { "" };
+    ctx.reply(Reply::new(format!("{TOUR}{more}")).with(next));
     Ok(())
 }
 

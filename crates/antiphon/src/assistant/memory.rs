@@ -100,7 +100,7 @@ async fn recall(ctx: Ctx, Recall { keywords }: Recall) -> Outcome<String> {
 pub(super) struct ShowMemory {}
 
 pub(super) async fn command(ctx: Ctx, _: ShowMemory) -> Outcome {
-    ctx.suggest_title("Memory");
+    ctx.placeholder_title("Memory");
     let memories = ctx.runtime().memories(ctx.principal()).await?.memories;
     let mut lines: Vec<_> =
         memories.iter().rev().take(LISTED).map(|it| format!("- {}", escape_markdown(&it.text))).collect();

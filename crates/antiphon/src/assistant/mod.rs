@@ -12,6 +12,8 @@ mod settings;
 mod time_zone;
 mod tools;
 
+use antiphon_runtime::system_messages;
+
 use self::converse::converse;
 use crate::prelude::*;
 
@@ -20,19 +22,20 @@ const TITLE_CHARS: usize = 60;
 /// The default conversation: reminders and help with no set-up, and free text once a model is set.
 pub fn assistant() -> Agent {
     Agent::new("assistant")
-        .description("Your assistant")
+        .description("I keep your reminders, check in with you, and answer your questions.")
         .with_plugins()
+        // An empty conversation offers the first six.
         .command("remind", reminders::remind)
         .command("reminders", reminders::list)
         .command("checkin", checkins::command)
+        .command("timezone", time_zone::command)
+        .command("quickstart", guide::quickstart)
+        .command("help", guide::help)
         .command("checkins", checkins::list)
         .with_command(Command::new("memory", memory::command).private())
         .with_command(Command::new("permissions", permissions::list).private())
-        .command("timezone", time_zone::command)
         .with_command(Command::new("secret", secrets::add).private())
         .with_command(Command::new("secrets", secrets::list).private())
-        .command("quickstart", guide::quickstart)
-        .command("help", guide::help)
         .with_command(settings::settings_command())
         .with_command(settings::config_command())
         .message(checkins::STOP, checkins::stop_here)
@@ -55,6 +58,8 @@ async fn wake(ctx: Ctx) -> Outcome {
         if let Some(instructions) = tools::tasks::begin(&ctx, args) {
             converse(&ctx, Some(instructions)).await?;
         }
+    } else if let Some(removed) = ctx.message().filter(|message| message.kind == system_messages::UNSCHEDULED) {
+        checkins::withdraw_last(&ctx, removed.payload["schedule"].as_str().unwrap_or_default()).await?;
     } else if ctx.decision().is_some() {
         converse(&ctx, None).await?;
     } else if let Some((message, answer)) = ctx.message().zip(ctx.answer()) {
@@ -105,11 +110,23 @@ fn picked(answer: &antiphon_protocol::answer::Answer, field: &str) -> Vec<String
 
 /// Names a conversation that has no title yet after the start of `text`.
 fn title(ctx: &Ctx, text: &str) {
-    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    let line = capitalized(text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default());
     match line.char_indices().nth(TITLE_CHARS) {
         Some((end, _)) => {
             ctx.suggest_title(format!("{}…", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words)))
         }
         None => ctx.suggest_title(line),
+    }
+}
+
+/// Only an ordinary word gets a capital, so `iPhone`, `main.rs` and an address stay as they were typed.
+fn capitalized(line: &str) -> String {
+    let word = line.split_whitespace().next().unwrap_or_default().trim_end_matches(['.', ',', ':', ';', '!', '?']);
+    let mut letters = line.chars();
+    match letters.next() {
+        Some(first) if word.chars().all(|it| it.is_lowercase() || matches!(it, '\'' | '’' | '-')) => {
+            first.to_uppercase().chain(letters).collect()
+        }
+        _ => line.to_owned(),
     }
 }

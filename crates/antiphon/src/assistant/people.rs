@@ -32,7 +32,7 @@ struct Tokens {}
 
 fn show(ctx: &Ctx, card: &str, title: &str) -> Outcome {
     let fallback = format!("Open Settings in the web app, and look under {title}.");
-    ctx.suggest_title(title);
+    ctx.placeholder_title(title);
     ctx.reply(PluginWidget { widget: card.to_owned(), data: serde_json::Value::Null, fallback });
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::prelude::*;
 pub(super) struct Permissions {}
 
 pub(super) async fn list(ctx: Ctx, _: Permissions) -> Outcome {
-    ctx.suggest_title("Permissions");
+    ctx.placeholder_title("Permissions");
     let grants = ctx.runtime().tool_grants(ctx.principal()).await?.grants;
     if grants.is_empty() {
         ctx.reply("You have no standing permissions. A tool that changes anything outside the chat asks you first.");

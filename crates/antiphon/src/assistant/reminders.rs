@@ -36,7 +36,7 @@ pub(super) async fn remind(ctx: Ctx, Remind { what, when }: Remind) -> Outcome {
     let what = typed.filter(|_| ctx.input().is_some()).unwrap_or(&what);
     title(&ctx, what);
     ctx.schedule(ctx.new_key(), Timer::at(when.timestamp()).label(what));
-    let (when, zone) = (spell(&ctx, when.timestamp()), time_zone::name(&ctx.now()).to_owned());
+    let (when, zone) = (spell(&ctx, when.timestamp()), time_zone::name(&ctx.now()));
     let text = Segment::plain(format!("I will remind you on {when} ({zone}): {what}"));
     ctx.reply(Reply::new(text).with(Followups::new().reply("/reminders", "See my reminders")));
     Ok(())
@@ -81,7 +81,7 @@ enum Action {
 }
 
 pub(super) async fn list(ctx: Ctx, Reminders { action }: Reminders) -> Outcome {
-    ctx.suggest_title("Reminders");
+    ctx.placeholder_title("Reminders");
     let reminders = upcoming(&ctx).await?;
     let shown = &reminders[..reminders.len().min(LISTED)];
     if reminders.is_empty() {

@@ -26,7 +26,7 @@ pub(super) struct Add {
 }
 
 pub(super) async fn add(ctx: Ctx, Add { name, value, site }: Add) -> Outcome {
-    ctx.suggest_title("Secrets");
+    ctx.placeholder_title("Secrets");
     let origin = match check_name(&name).and_then(|()| site.as_deref().map(origin_of).transpose()) {
         Ok(origin) => origin,
         Err(problem) => {
@@ -57,7 +57,7 @@ enum Action {
 }
 
 pub(super) async fn list(ctx: Ctx, Secrets { action }: Secrets) -> Outcome {
-    ctx.suggest_title("Secrets");
+    ctx.placeholder_title("Secrets");
     let secrets = ctx.runtime().secrets(ctx.principal()).await?.secrets;
     let shown = &secrets[..secrets.len().min(LISTED)];
     match action {

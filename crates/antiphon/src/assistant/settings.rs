@@ -30,7 +30,7 @@ pub(super) fn settings_command() -> Command {
 
 async fn configure(ctx: Ctx, Configure { plugin }: Configure) -> Outcome {
     let Some(typed) = plugin else {
-        ctx.suggest_title("Plugins");
+        ctx.placeholder_title("Plugins");
         ctx.reply(Config::new(CAPABILITIES_CARD));
         return Ok(());
     };
@@ -38,7 +38,7 @@ async fn configure(ctx: Ctx, Configure { plugin }: Configure) -> Outcome {
     let by_id = plugins.iter().find(|plugin| plugin.id.eq_ignore_ascii_case(&typed));
     match by_id.or_else(|| plugins.iter().find(|plugin| plugin.name.to_lowercase() == typed.to_lowercase())) {
         Some(plugin) => {
-            ctx.suggest_title(format!("{} settings", plugin.name));
+            ctx.placeholder_title(format!("{} settings", plugin.name));
             ctx.reply(Config::new(&plugin.id));
         }
         None => ctx.reply(no_such_plugin(&typed, &plugins)),
@@ -64,7 +64,7 @@ async fn complete(Completing { runtime, principal, prefix, .. }: Completing) -> 
 async fn settings(ctx: Ctx, _: ShowSettings) -> Outcome {
     let has_model = ctx.runtime().plugin(ctx.principal(), MODEL_PLUGIN).await.is_ok();
     let cards = has_model.then_some(MODEL_PLUGIN).into_iter().chain([CAPABILITIES_CARD, PROFILE_CARD]);
-    ctx.suggest_title("Settings");
+    ctx.placeholder_title("Settings");
     ctx.reply(cards.map(Config::new).fold(Reply::default(), Reply::with));
     Ok(())
 }

@@ -16,7 +16,7 @@ pub(super) struct TimeZone {
 }
 
 pub(super) async fn command(ctx: Ctx, TimeZone { zone }: TimeZone) -> Outcome {
-    ctx.suggest_title("Time zone");
+    ctx.placeholder_title("Time zone");
     match zone {
         Some(zone) => change(&ctx, &zone),
         None => {
@@ -36,7 +36,8 @@ fn change(ctx: &Ctx, typed: &str) {
     match time::zone(typed) {
         Ok(zone) => {
             let now = ctx.now().with_time_zone(zone);
-            ctx.update_profile(ProfilePatch { time_zone: Some(name(&now).to_owned()), ..ProfilePatch::default() });
+            let time_zone = now.time_zone().iana_name().map(str::to_owned);
+            ctx.update_profile(ProfilePatch { time_zone, ..ProfilePatch::default() });
             ctx.reply(Segment::plain(format!(
                 "Your time zone is now {}, where it is {}.",
                 name(&now),
@@ -56,6 +57,12 @@ fn question(field: Field) -> Question {
         .context(Asked::TimeZone)
 }
 
-pub(super) fn name(moment: &jiff::ZonedDateTime) -> &str {
-    moment.time_zone().iana_name().unwrap_or("UTC")
+/// The zone as people know it. IANA's `Etc/GMT-2` is two hours ahead, so it reads `UTC+2`.
+pub(super) fn name(moment: &jiff::ZonedDateTime) -> String {
+    let place = moment.time_zone().iana_name().filter(|name| !name.starts_with("Etc/"));
+    match (place, moment.offset().seconds() / 3600) {
+        (Some(place), _) => place.to_owned(),
+        (None, 0) => "UTC".to_owned(),
+        (None, hours) => format!("UTC{hours:+}"),
+    }
 }

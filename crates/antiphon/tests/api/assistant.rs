@@ -126,3 +126,39 @@ async fn a_standing_grant_is_revoked_from_the_chat() {
     assert_eq!(text(&revoked), "Revoked: wave (assistant)");
     assert!(text(&diary.say("a", "/permissions").await).starts_with("You have no standing permissions."));
 }
+
+#[tokio::test]
+async fn removing_a_check_ins_timer_withdraws_its_form() {
+    let diary = Diary::open().await;
+    diary.say("a", "/checkin Mood 9pm").await;
+    diary.form_at("2027-01-07T21:00:00Z").await;
+    let (owner, timers) = (diary.runtime.owner().await.unwrap(), diary.rows("a", "schedules").await);
+    diary.runtime.unschedule(&owner, &address("a"), timers[0]["key"].as_str().unwrap()).await.unwrap();
+    eventually("the form to close", async || (diary.statuses().await == ["cancelled"]).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_conversation_is_named_after_its_first_subject_unless_it_was_renamed() {
+    let diary = Diary::open().await;
+    let owner = diary.runtime.owner().await.unwrap();
+    diary.runtime.rename(&owner, &address("b"), "Mine").await.unwrap();
+    diary.runtime.spawn(&owner, &address("c"), Value::Null).await.unwrap();
+    for (id, said, title) in [
+        ("a", "/help", "Help"),
+        ("a", "/reminders", "Help"),
+        ("a", "/remind call mum tomorrow 9am", "Call mum"),
+        ("a", "something else", "Call mum"),
+        ("b", "something else", "Mine"),
+        ("c", "/help /remind iPhone repair tomorrow 9am", "iPhone repair"),
+    ] {
+        diary.say(id, said).await;
+        assert_eq!(diary.rows(id, "title").await[0]["text"], title, "{said}");
+    }
+}
+
+#[tokio::test]
+async fn a_zone_of_whole_hours_is_named_as_it_was_typed() {
+    let diary = Diary::open().await;
+    let changed = diary.say("a", "/timezone UTC+2").await;
+    assert_eq!(text(&changed), "Your time zone is now UTC+2, where it is Thu 7 Jan 2027, 14:00.");
+}

@@ -30,7 +30,7 @@ async fn reminders_are_set_in_local_time_listed_and_cancelled() {
     assert!(it.sent().contains("2 match, so nothing was cancelled") && it.sent().contains("Slept well?"));
     call(&it, "cancel_schedule", json!({"which": timers[2]["key"]})).await;
     assert_eq!(it.chat.rows("schedules").await, [timers[1].clone()]);
-    assert_eq!(it.chat.get("").await.ok()["title"], "please");
+    assert_eq!(it.chat.get("").await.ok()["title"], "Please");
 }
 
 #[tokio::test]

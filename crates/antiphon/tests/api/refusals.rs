@@ -19,6 +19,8 @@ async fn bad_sends_name_their_cause_and_leave_the_log_as_it_was() {
         (input(r#"{"source":"\ud83c"}"#), 400, "surrogate"),
         (input(&format!("{}{}", "[".repeat(200), "]".repeat(200))), 400, "128"),
         ("{}".to_owned(), 422, "type"),
+        ("[]".to_owned(), 422, "must be a JSON object"),
+        (format!("\u{feff}{}", input(r#"{"source":1}"#)), 422, "/source"),
         (r#"{"type":"composer_input","payload":{"source":""},"mode":"soon"}"#.to_owned(), 422, "/mode"),
         (r#"{"type":"composer_input","payload":{"source":""},"key":""}"#.to_owned(), 422, "/key"),
         (r#"{"type":"composer_input","payload":{"source":""},"from":"mia"}"#.to_owned(), 403, "from"),

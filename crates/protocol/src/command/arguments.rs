@@ -69,14 +69,25 @@ pub fn read_arguments(command: &SlashCommand, text: &str, now: &ZonedDateTime) -
         command.fill_defaults(&mut values);
         return Reading::Complete { values, surplus };
     }
+    let (title, description) = heading(command);
     Reading::Incomplete(Form {
         key: None,
         id: Some(command.name.clone()),
-        title: Some(format!("/{}", command.name)),
-        description: Some(command.description.clone()).filter(|description| !description.is_empty()),
+        title: Some(title),
+        description,
         submit_label: "Submit".to_owned(),
         fields,
     })
+}
+
+/// The title of a command's form, and the words under it. A description that is short enough is the title.
+fn heading(SlashCommand { name, description, .. }: &SlashCommand) -> (String, Option<String>) {
+    const LONGEST_TITLE: usize = 60;
+    match description.trim() {
+        "" => (format!("/{name}"), None),
+        long if long.contains('\n') || long.chars().count() > LONGEST_TITLE => (format!("/{name}"), Some(long.into())),
+        short => (short.strip_suffix('.').unwrap_or(short).into(), None),
+    }
 }
 
 struct Reader<'a> {

@@ -209,3 +209,15 @@ proptest! {
         prop_assert_eq!(read["what"].as_str(), Some(text.as_str()));
     }
 }
+
+#[test]
+fn a_form_is_titled_with_its_commands_description_if_that_is_short() {
+    let long = "Sets a reminder. ".repeat(5).trim().to_owned();
+    for (description, title, under) in
+        [("Set a reminder.", "Set a reminder", None), ("", "/go", None), (&*long, "/go", Some(&*long))]
+    {
+        let command = SlashCommand { description: description.into(), ..remind() };
+        let Reading::Incomplete(form) = read_arguments(&command, "", &now()) else { panic!("no form") };
+        assert_eq!((form.title.as_deref(), form.description.as_deref()), (Some(title), under));
+    }
+}

@@ -244,6 +244,11 @@ impl Ctx {
         self.push(Effect::SuggestTitle(title.into()));
     }
 
+    /// Gives an untitled conversation this title, such as "Help", until one is suggested.
+    pub fn placeholder_title(&self, title: impl Into<String>) {
+        self.push(Effect::PlaceholderTitle(title.into()));
+    }
+
     /// Changes the principal's name or time zone.
     pub fn update_profile(&self, patch: ProfilePatch) {
         let moves_timers = patch.time_zone.is_some();

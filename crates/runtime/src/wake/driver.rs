@@ -143,6 +143,7 @@ async fn prepare(holder: &Holder, work: &Row) -> Result<Option<Run>, Error> {
         wrote_early: rerun.into(),
         announced: false.into(),
         observers_doubted: false.into(),
+        title_doubted: false.into(),
         messages_made: 0.into(),
     }))
 }

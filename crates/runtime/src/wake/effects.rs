@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use antiphon_protocol::api::ProfilePatch;
-use antiphon_protocol::composer;
 use antiphon_protocol::people::{Person, Role};
 use antiphon_protocol::rows::{Audience, InteractionRow, InteractionStatus, ManifestRow, MessageRow, MessageStatus};
 use antiphon_protocol::secrets::AuditAction;
-use antiphon_protocol::widgets::{FollowupKind, Segment};
+use antiphon_protocol::widgets::{FollowupKind, Segment, Text, escape_markdown};
+use antiphon_protocol::{composer, marker};
 use antiphon_store::{Check, Put, Write};
 use serde_json::Value;
 
@@ -15,7 +15,6 @@ use super::outbox::Outgoing;
 use super::reply::Terms;
 use super::run::Run;
 use crate::collections::{CONTINUATIONS, INTERACTIONS, MANIFESTS, MESSAGES, SCHEDULES, STATE, decode, put};
-use crate::entities::title_row;
 use crate::inbox::check_nesting;
 use crate::interactions::{OpenQuestion, interaction_put};
 use crate::schedules::schedule_put;
@@ -35,6 +34,7 @@ pub(super) enum Effect {
     /// An outbox row, with its key.
     Out(String, Outgoing),
     SuggestTitle(String),
+    PlaceholderTitle(String),
     Transcript(Write),
     Commands(crate::commands::Edit),
     Profile(ProfilePatch),
@@ -92,9 +92,10 @@ impl Run {
                 plan.writes.extend(writes);
             }
         }
+        self.plan_title(effects, plan).await?;
         for effect in effects {
             match effect {
-                Effect::Commands(_) => {}
+                Effect::Commands(_) | Effect::SuggestTitle(_) | Effect::PlaceholderTitle(_) => {}
                 Effect::Reply(reply) => {
                     let row = self.plan_reply(reply, plan).await?;
                     plan.put(put(MESSAGES, &reply.key, &row)?);
@@ -117,8 +118,6 @@ impl Run {
                     }
                     plan.put(outgoing.put(key, &self.principal.id)?);
                 }
-                Effect::SuggestTitle(title) if title.trim().is_empty() => {}
-                Effect::SuggestTitle(title) => plan.put(Put { only_if_absent: true, ..title_row(title)? }),
                 Effect::Profile(patch) => {
                     let (_, check, write) = self.runtime().plan_profile(&self.principal.id, patch).await?;
                     plan.checks.push(check);
@@ -177,13 +176,11 @@ impl Run {
             let show = Outgoing::Show { to: to.clone(), question: key.to_owned() };
             plan.put(show.put(&format!("{key}-show-{index}"), asker)?);
         }
-        let lead =
-            before.iter().rev().take_while(|segment| matches!(segment, Segment::Text(_) | Segment::Code(_))).count();
-        let lead: Vec<String> = before[before.len() - lead..].iter().map(Segment::plain_text).collect();
-        let prompt: String = lead.join("\n").trim().chars().take(PROMPT_CHARS).collect();
+        let (prompt, prompt_is_markdown) = prompt_from(before);
         let row = InteractionRow {
             block: block.clone(),
             prompt: (!prompt.is_empty()).then_some(prompt),
+            prompt_is_markdown,
             status: InteractionStatus::Open,
             audience,
             asked_of,
@@ -293,4 +290,18 @@ impl Run {
         let manifest = self.runtime().row(self.entity().id, MANIFESTS, id).await?;
         Ok(manifest.as_ref().map(decode).transpose()?.map(|ManifestRow::Child { entity }| entity))
     }
+}
+
+/// The prose and code at the end of `before` as one text, and whether that is Markdown.
+fn prompt_from(before: &[Segment]) -> (String, bool) {
+    let start = before.iter().rposition(|segment| !matches!(segment, Segment::Text(_) | Segment::Code(_)));
+    let lead = &before[start.map_or(0, |widget| widget + 1)..];
+    let is_markdown = !lead.iter().all(|segment| matches!(segment, Segment::Text(Text { plain: true, .. })));
+    let write = |segment: &Segment| match segment {
+        Segment::Text(Text { text, plain: true }) if is_markdown => escape_markdown(text),
+        Segment::Code(_) => marker::serialize(segment),
+        _ => segment.plain_text(),
+    };
+    let text = lead.iter().map(write).collect::<Vec<_>>().join(if is_markdown { "\n\n" } else { "\n" });
+    (text.trim().chars().take(PROMPT_CHARS).collect(), is_markdown)
 }

@@ -15,6 +15,7 @@ mod secrets;
 mod step_detail;
 mod steps;
 mod stream;
+mod title;
 mod transcript;
 
 use antiphon_protocol::Millis;
@@ -97,7 +98,7 @@ impl InboxMessage {
     }
 }
 
-fn closed_question<'a>(kind: &str, payload: &'a Value) -> Option<&'a str> {
+pub(crate) fn closed_question<'a>(kind: &str, payload: &'a Value) -> Option<&'a str> {
     crate::agent::is_system(kind).then(|| payload["interaction"].as_str())?
 }
 

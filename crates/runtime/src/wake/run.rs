@@ -77,6 +77,8 @@ pub(super) struct Run {
     pub(super) announced: AtomicBool,
     /// Whether to read who observes the entity, rather than assume that nobody does.
     pub(super) observers_doubted: AtomicBool,
+    /// Whether to read if the title is a placeholder, rather than assume that it is not.
+    pub(super) title_doubted: AtomicBool,
     pub(super) messages_made: AtomicU32,
 }
 

@@ -129,3 +129,18 @@ async fn a_question_is_not_shown_where_its_principal_cannot_reach() {
     assert!(private.texts().await.is_empty());
     assert_eq!(chat.column("inbox", "type").await, ["composer_input", "send_refused"]);
 }
+
+#[tokio::test]
+async fn a_copy_shows_markdown_as_markdown_and_quoted_words_as_they_are() {
+    let (world, _) = scripted(|ctx, _, _| async move {
+        let asked = Question::new(Choice::new("go").option("yes", "Yes")).text("Send **this**?");
+        ctx.ask(asked.text(antiphon_protocol::widgets::Segment::plain("2*3*4")).shown_in(&"bot/b".parse()?));
+        Ok(())
+    })
+    .await;
+    let (first, second) = (world.chat("bot/a").await, world.chat("bot/b").await);
+    first.say("go").await;
+    first.idle().await;
+    let lead = &second.last_reply().await["segments"][0];
+    assert_eq!(*lead, json!({ "kind": "text", "text": "Send **this**?\n\n2\\*3\\*4" }));
+}

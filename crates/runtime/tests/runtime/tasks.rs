@@ -134,3 +134,19 @@ async fn a_task_is_reached_only_through_its_own_parent() {
         assert_eq!(chat.runtime.stop_task(&stranger.who, parent, &id).await.unwrap_err().kind(), ErrorKind::NotFound);
     }
 }
+
+#[tokio::test]
+async fn stopping_drops_the_messages_that_wait_for_a_task() {
+    let (world, gate) = world().await;
+    let chat = world.chat("boss/a").await;
+    let id = start(&chat, "hold").await;
+    gate.reached().await;
+    let child = Chat { address: Address::new("worker", &id), who: chat.who.clone(), ..chat };
+    for mode in ["immediate", "queued", "paused"] {
+        child.try_send("more", json!({ "mode": mode })).await.unwrap();
+    }
+    chat.runtime.stop_task(&chat.who, &chat.address, &id).await.unwrap();
+    child.idle().await;
+    assert_eq!(child.column("inbox", "status").await, ["cancelled"; 3]);
+    once(&chat, &id, TaskStatus::Stopped).await;
+}

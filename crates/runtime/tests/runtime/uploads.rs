@@ -1,3 +1,4 @@
+use antiphon_protocol::limits::Limits;
 use antiphon_protocol::people::Role;
 use antiphon_protocol::widgets::{Field, FieldType, Form};
 use antiphon_runtime::{Agent, ErrorKind, Question};
@@ -128,4 +129,26 @@ async fn attachments_are_stored_as_the_server_knows_them() {
     first.runtime.delete(&first.who, &first.address).await.unwrap();
     let copy = second.rows("inbox").await[0]["payload"]["attachments"][0]["id"].clone();
     assert_eq!(second.runtime.file(&second.who, copy.as_str().unwrap()).await.unwrap().bytes, b"hello");
+}
+
+#[tokio::test]
+async fn a_persons_files_and_their_copies_fit_in_a_quota() {
+    let limits = Limits { upload_quota_bytes: 200_000, ..Limits::default() };
+    let world = World::new(move |builder| builder.agent(Agent::new("bot")).limits(limits.clone())).await;
+    let (first, second) = (world.chat("bot/a").await, world.chat("bot/b").await);
+    let upload = async |who| world.runtime().upload(who, "big", None, vec![1; 100_000]).await;
+
+    let racing = futures_util::future::join_all([(); 5].map(|()| upload(&first.who))).await;
+    let stored: Vec<_> = racing.into_iter().flatten().collect();
+    assert_eq!(stored.len(), 2);
+    let refusal = upload(&first.who).await.unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::TooLarge);
+    assert!(refusal.to_string().contains("limits.upload_quota_bytes"));
+    let ann = world.person("ann", Role::Member).await;
+    upload(&ann).await.unwrap();
+
+    first.try_send("", attaching(json!([stored[0].id]))).await.unwrap();
+    assert_eq!(second.try_send("", attaching(json!([stored[0].id]))).await.unwrap_err().code(), "upload_quota");
+    first.runtime.delete(&first.who, &first.address).await.unwrap();
+    upload(&first.who).await.unwrap();
 }
