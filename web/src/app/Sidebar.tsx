@@ -3,7 +3,7 @@ import { useMemo, useState } from "preact/hooks";
 import { type Address, addressOf } from "../client/api";
 import type { Me } from "../client/client";
 import type { ConversationList } from "../client/conversation-list";
-import { daysAgo } from "../client/time";
+import { daysAgo, describeZone } from "../client/time";
 import { forgetDrafts } from "../composer";
 import type { EntityInfo } from "../generated/protocol";
 import { Button, IconButton } from "../ui/Button";
@@ -113,7 +113,7 @@ export function Sidebar({ me, list, current, unread, links, onClose, onSignOut }
       <div class="sidebar-foot">
         <p>
           <strong>{me.name}</strong>
-          <span>{me.timeZone.replaceAll("_", " ")}</span>
+          <span>{describeZone(me.timeZone)}</span>
         </p>
         <Segmented label="Theme" options={THEMES} value={chosenTheme} onChange={chooseTheme} />
         <IconButton size="small" icon="signOut" label="Sign out" onClick={() => setAsking({ about: "sign-out" })} />

@@ -10,6 +10,7 @@ import { useLasting } from "../ui/hooks";
 import { memo } from "../ui/memo";
 import { useWidgetHost } from "../widgets/context";
 import { Files, filesAmong } from "../widgets/files/Files";
+import { lex, wordsOf } from "../widgets/markdown/lex";
 import { Receipt } from "../widgets/Receipt";
 import "./Bubble.css";
 
@@ -26,7 +27,7 @@ interface BubbleProps {
 
 /** Something that the person said: a message or an answer. */
 export const Bubble = memo(({ row, question }: BubbleProps): JSX.Element => {
-  const caption = (question?.block.kind === "form" && question.block.title) || question?.prompt;
+  const caption = question && captionOf(question);
   const { me } = useWidgetHost();
   const answer = row.type === "interaction_answer" ? (row.payload as Answer) : undefined;
   const input = row.payload as Message;
@@ -46,15 +47,15 @@ export const Bubble = memo(({ row, question }: BubbleProps): JSX.Element => {
   );
 });
 
+function captionOf({ block, prompt, promptIsMarkdown }: InteractionRow): string | undefined {
+  if (block.kind === "form" && block.title) return block.title;
+  return prompt && promptIsMarkdown ? wordsOf(lex(prompt).blocks) : prompt;
+}
+
 /** A message that the server does not have yet, or has refused. */
 export function OutgoingBubble({ item }: { item: Outgoing }): JSX.Element {
-  const { client, prefill } = useWidgetHost();
+  const { dismiss } = useWidgetHost();
   const slow = useLasting(item.error === undefined, 600);
-  const discard = (): void => client.outbox.discard(item.key);
-  const edit = (): void => {
-    prefill(item.payload.source);
-    discard();
-  };
   if (item.holds) return <HeldBack item={item} />;
   return (
     <div class="person">
@@ -69,10 +70,10 @@ export function OutgoingBubble({ item }: { item: Outgoing }): JSX.Element {
         <div class="person-refusal">
           <p role="alert">Not sent: {item.error}</p>
           <CopyButton label="Copy message" text={() => item.payload.source} />
-          <Button size="small" onClick={edit}>
+          <Button size="small" onClick={() => dismiss?.(item, item.payload.source)}>
             Edit
           </Button>
-          <Button size="small" onClick={discard}>
+          <Button size="small" onClick={() => dismiss?.(item)}>
             Discard
           </Button>
         </div>

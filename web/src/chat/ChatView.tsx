@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Address } from "../client/api";
+import { Attachments, type Message } from "../client/attachments";
 import type { Client } from "../client/client";
 import { Conversation } from "../client/conversation";
 import { completions } from "../client/plugins";
@@ -60,6 +61,7 @@ export function ChatView(props: ChatViewProps): JSX.Element {
   const { phase, state, outgoing, error } = useStore(conversation.view);
   const me = useStore(client.me);
   const composer = useRef<Composer | undefined>(undefined);
+  const attachments = useMemo(() => new Attachments(client.api, address), [client, address]);
   const scroller = useRef<TimelineHandle>(null);
   const action = useAction();
 
@@ -114,6 +116,12 @@ export function ChatView(props: ChatViewProps): JSX.Element {
         refocus();
       },
       cancel: (key) => conversation.cancelQuestion(key).then(refocus),
+      dismiss({ key, payload }, text) {
+        client.outbox.discard(key);
+        if (text === undefined) return refocus();
+        attachments.restore((payload as Message).attachments ?? []);
+        host.prefill(text);
+      },
     };
   }, [conversation, me]);
 
@@ -175,6 +183,7 @@ export function ChatView(props: ChatViewProps): JSX.Element {
             <ComposerBox
               handle={composer}
               draftKey={address}
+              attachments={attachments}
               commands={commands}
               history={history}
               completeArgument={complete}

@@ -1,13 +1,12 @@
 import type { JSX, RefObject } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../client/api";
-import { Attachments, type Message } from "../client/attachments";
+import type { Attachments, Message } from "../client/attachments";
 import { type Composer, createComposer } from "../composer";
 import type { ChoiceOption, ComposerInput, SlashCommand } from "../generated/protocol";
 import { IconButton } from "../ui/Button";
 import { useStable, useStore } from "../ui/hooks";
 import { Notice } from "../ui/Notice";
-import { useWidgetHost } from "../widgets/context";
 import { AttachButton, AttachmentList, useDroppedFiles } from "./AttachmentList";
 import "./ComposerBox.css";
 
@@ -15,6 +14,7 @@ interface ComposerBoxProps {
   /** Holds the editor while it is mounted. */
   handle: RefObject<Composer | undefined>;
   draftKey: string;
+  attachments: Attachments;
   commands: SlashCommand[];
   autoFocus?: boolean;
   history(): ComposerInput[];
@@ -27,14 +27,13 @@ interface ComposerBoxProps {
 export function ComposerBox({
   handle,
   draftKey,
+  attachments,
   commands,
   autoFocus,
   onStop,
   ...props
 }: ComposerBoxProps): JSX.Element {
   const mount = useRef<HTMLDivElement>(null);
-  const { api } = useWidgetHost().client;
-  const attachments = useMemo(() => new Attachments(api, draftKey), [api, draftKey]);
   const attached = useStore(attachments);
   const [refusal, setRefusal] = useState<string>();
   const [wordless, setWordless] = useState(true);
@@ -56,7 +55,7 @@ export function ComposerBox({
   useLayoutEffect(() => {
     const composer = createComposer(mount.current!, {
       label: "Message",
-      placeholder: "Write a message, or / for commands",
+      placeholder: "Message, or / for commands",
       commands,
       draftKey,
       history,

@@ -48,7 +48,7 @@ export const Reply = memo(({ row, streamed, interactions, steps = [], since = 0,
       </Notice>,
     );
   }
-  const hasWords = segments.some(({ kind }) => kind === "text" || kind === "code");
+  const hasWords = segments.some(({ kind }) => ["text", "code", "ui", "plugin"].includes(kind));
   return (
     <div class="reply" data-status={status} aria-busy={streaming}>
       <Mark active={streaming} />

@@ -45,6 +45,11 @@ export class Attachments extends Store<Attachment[]> {
     }
   }
 
+  /** Takes back the files of a message that was not sent. */
+  restore(files: FileRef[]): void {
+    this.save([...this.value, ...files.map((file) => ({ key: randomId(), name: file.name, file }))]);
+  }
+
   remove(key: string): void {
     this.uploads.delete(key);
     this.save(this.value.filter((item) => item.key !== key));

@@ -44,3 +44,11 @@ export function describeMoment(at: number, timeZone: string, now: number = Date.
     }).format(at);
   return `${day}, ${formatter(timeZone, { timeStyle: "short" }).format(at)}`;
 }
+
+/** A zone as people know it. IANA's `Etc/GMT-2` is two hours ahead, so it reads `UTC+2`. */
+export function describeZone(timeZone: string): string {
+  const fixed = /^Etc\/(?:UTC|GMT([+-]\d+))$/.exec(timeZone);
+  if (!fixed) return timeZone.replaceAll("_", " ");
+  const hours = -Number(fixed[1] ?? 0);
+  return `UTC${hours > 0 ? "+" : ""}${hours || ""}`;
+}

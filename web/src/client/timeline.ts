@@ -2,6 +2,7 @@
 
 import type { InboxRow, MessageRow, Segment } from "../generated/protocol";
 import type { Collection, Collections, Stored } from "./fold";
+import { markdownOf } from "./ui-markdown";
 
 export type Entry = { side: "person"; row: Stored<InboxRow> } | { side: "agent"; row: Stored<MessageRow> };
 
@@ -41,10 +42,12 @@ export function titleOf(rows: Collections): string | undefined {
   return title?.value.text;
 }
 
-/** A reply's prose and code, as its author wrote them. */
+/** A reply's prose and code as its author wrote them, and what its views show. */
 export function sourceOf(segments: Segment[]): string {
   const parts = segments.map((segment) => {
     if (segment.kind === "code") return `\`\`\`${segment.language ?? ""}\n${segment.text.replace(/\n$/, "")}\n\`\`\``;
+    if (segment.kind === "ui") return markdownOf(segment.spec);
+    if (segment.kind === "plugin") return segment.fallback;
     return segment.kind === "text" ? segment.text.trim() : "";
   });
   return parts.filter(Boolean).join("\n\n");

@@ -79,7 +79,9 @@ async function fetchToken(url: string): Promise<Given> {
   // A site that wants a sign-in may also redirect to its form.
   if ([204, 401, 403].includes(response.status) || (response.redirected && !isJson(response))) return null;
   if (!response.ok) throw new Error(`${url} answered with status ${response.status}.`);
-  return isJson(response) ? response.json() : (await response.text()).trim();
+  // Many servers send JSON as plain text unless they are told otherwise.
+  const body = (await response.text()).trim();
+  return isJson(response) || body.startsWith("{") ? JSON.parse(body) : body;
 }
 
 function isJson(response: Response): boolean {

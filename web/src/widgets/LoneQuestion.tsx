@@ -4,7 +4,7 @@ import type { Address } from "../client/api";
 import type { InteractionRow, Located } from "../generated/protocol";
 import { useStable } from "../ui/hooks";
 import { useWidgetHost, WidgetContext, type WidgetHost } from "./context";
-import { PlainText } from "./markdown/Markdown";
+import { Markdown, PlainText } from "./markdown/Markdown";
 import { SegmentView } from "./SegmentView";
 
 interface ElsewhereProps {
@@ -36,9 +36,10 @@ interface LoneQuestionProps extends Pick<ElsewhereProps, "onClosed"> {
 
 /** A question away from its conversation, with the words that led up to it. */
 export function LoneQuestion({ question: { entity, key, value }, onClosed }: LoneQuestionProps): JSX.Element {
+  const Lead = value.promptIsMarkdown ? Markdown : PlainText;
   return (
     <Elsewhere address={entity} onClosed={onClosed}>
-      {value.prompt && <PlainText text={value.prompt} />}
+      {value.prompt && <Lead text={value.prompt} />}
       <SegmentView segment={value.block} interaction={value} streaming={false} draftKey={`${entity}/${key}`} />
     </Elsewhere>
   );

@@ -2,6 +2,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Address } from "../client/api";
 import type { Client, Me } from "../client/client";
+import type { Outgoing } from "../client/outbox";
 import type { Submission } from "../generated/protocol";
 
 /** What a widget can do. */
@@ -26,6 +27,8 @@ export interface WidgetHost extends WidgetActions {
   canNavigate(target: string): boolean;
   /** Dismisses the question with this key. */
   cancel(key: string): Promise<void>;
+  /** In a conversation: takes a refused message away. With `text`, that and the message's files go to the composer. */
+  dismiss?(refused: Outgoing, text?: string): void;
 }
 
 export const WidgetContext = createContext<WidgetHost | undefined>(undefined);

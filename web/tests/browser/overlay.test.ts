@@ -291,3 +291,13 @@ test("in a window of its own it takes an ordinary token", async () => {
   expect([page.url(), await context.cookies()]).toEqual([`${server.url}/overlay`, []]);
   await (await openTab({ context }, "/overlay")).page.getByText("You’re signed out").waitFor();
 });
+
+test("a site may send its token's JSON as plain text", async () => {
+  const { server, site, page, open, say, replies } = await visit();
+  site.visitor = { token: JSON.stringify(await server.call("POST", "/embed-tokens", site.visitor)) };
+  await page.reload();
+  await open();
+  await say("/quickstart");
+  await replies.getByText("Run a command.").waitFor();
+  expect(await replies.innerText()).not.toContain("Stop the server");
+});

@@ -99,3 +99,17 @@ test("the overlay draws a plugin's widget and its card, with a bearer token", as
   await replies.getByRole("switch").click();
   await replies.getByText("Colour #ffffff").waitFor();
 });
+
+test("what is typed into a slot is still there after a visit elsewhere", async () => {
+  const { page } = await openApp(await startServer(), { path: "/settings" });
+  const spec = { root: "note", elements: { note: { type: "text_input", props: { label: "Note", bind: "note" } } } };
+  await page.route("**/api/extensions", async (route) => {
+    const slots = [{ plugin: "pad", id: "pad", slot: "home", title: "Pad", spec }];
+    await route.fulfill({ json: { ...(await (await route.fetch()).json()), slots } });
+  });
+  await page.goto("/home");
+  await page.getByLabel("Note").fill("Half a thought");
+  await page.getByRole("link", { name: "Settings" }).click();
+  await page.getByRole("link", { name: "Home" }).click();
+  expect(await page.getByLabel("Note").inputValue()).toBe("Half a thought");
+});

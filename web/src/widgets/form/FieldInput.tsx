@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { describeZone } from "../../client/time";
 import type { Field as FieldSpec, FileRef } from "../../generated/protocol";
 import { type ControlProps, Field } from "../../ui/Field";
 import { SecretInput } from "../../ui/SecretInput";
@@ -19,7 +20,7 @@ export interface FieldInputProps {
 /** One field of any type, on the browser's own controls. */
 export function FieldInput(props: FieldInputProps): JSX.Element {
   const { field, error, timeZone } = props;
-  const zone = field.type === "datetime" ? `Time zone: ${timeZone.replaceAll("_", " ")}` : undefined;
+  const zone = field.type === "datetime" ? `Time zone: ${describeZone(timeZone)}` : undefined;
   return (
     <Field
       label={labelOf(field)}

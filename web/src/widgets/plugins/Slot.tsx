@@ -32,7 +32,8 @@ export function Slot({ name }: { name: SlotName }): JSX.Element | null {
 
 export function SlotWidget({ widget }: { widget: SlotWidgetInfo }): JSX.Element {
   const host = useWidgetHost();
-  if (widget.spec) return <UiView spec={widget.spec} actions={host} />;
+  const draftKey = `slot/${host.me.id}/${widget.slot}/${widget.plugin}/${widget.id}`;
+  if (widget.spec) return <UiView spec={widget.spec} actions={host} draftKey={draftKey} />;
   const fallback = <Notice>{widget.title} can’t be shown.</Notice>;
   return <ModuleView module={widget.module!} data={widget.data ?? null} fallback={fallback} />;
 }

@@ -16,9 +16,9 @@ import "./secret.css";
 
 /** Stands in for a message that was refused because it holds a secret. Its text stays off the screen. */
 export function HeldBack({ item }: { item: Outgoing }): JSX.Element {
-  const { client, send } = useWidgetHost();
+  const { dismiss, send } = useWidgetHost();
   const { source, nodes = [] } = item.payload;
-  const discard = (): void => client.outbox.discard(item.key);
+  const discard = (): void => dismiss?.(item);
   const leaving = (
     <Button variant="quiet" onClick={discard}>
       Discard
@@ -51,7 +51,7 @@ export function HeldBack({ item }: { item: Outgoing }): JSX.Element {
 }
 
 function PastedKey({ item, leaving }: { item: Outgoing; leaving: JSX.Element }): JSX.Element {
-  const { client, prefill } = useWidgetHost();
+  const { client, dismiss } = useWidgetHost();
   const action = useAction();
   const key = findKey(item.payload.source) ?? "";
   const [name, setName] = useState("");
@@ -71,8 +71,7 @@ function PastedKey({ item, leaving }: { item: Outgoing; leaving: JSX.Element }):
     }
     // What else they wrote goes back to the composer, with the name where the key stood.
     const mention = `[secret:${name.trim()}]`;
-    prefill(key ? item.payload.source.replaceAll(key, () => mention) : item.payload.source);
-    client.outbox.discard(item.key);
+    dismiss?.(item, key ? item.payload.source.replaceAll(key, () => mention) : item.payload.source);
   };
   const buttons = (
     <>
