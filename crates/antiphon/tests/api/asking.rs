@@ -114,12 +114,3 @@ async fn a_model_without_tools_acts_through_the_schema_with_only_the_tools_that_
     reply_with(&it.chat, "config").await;
     assert_eq!(it.model.requests().len(), 4, "a receipt needs no second call");
 }
-
-#[tokio::test]
-async fn a_server_in_etc_utc_calls_its_zone_utc() {
-    let server = crate::harness::Server::with(&[("TZ", "Etc/UTC")]);
-    let chat = server.owner.chat("playground/a").await;
-    let asked = chat.say("[CHOICE:go]\nyes=Yes\n[/CHOICE]").await;
-    chat.answer(&asked, json!({ "value": "yes" })).await.ok();
-    assert_eq!(chat.rows("interactions").await[0]["answer"]["timeZone"], "UTC");
-}

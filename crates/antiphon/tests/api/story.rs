@@ -96,3 +96,12 @@ async fn help_typos_and_prose_all_get_an_honest_reply() {
     assert!(text(&chat.say("what does /remind do?").await).contains("model"));
     assert!(chat.rows("interactions").await.is_empty());
 }
+
+#[tokio::test]
+async fn a_server_in_etc_utc_calls_its_zone_utc() {
+    let server = Server::with(&[("TZ", "Etc/UTC")]);
+    let chat = server.owner.chat("playground/a").await;
+    let asked = chat.say("[CHOICE:go]\nyes=Yes\n[/CHOICE]").await;
+    chat.answer(&asked, json!({ "value": "yes" })).await.ok();
+    assert_eq!(chat.rows("interactions").await[0]["answer"]["timeZone"], "UTC");
+}
