@@ -4,6 +4,7 @@ mod clock;
 pub mod discord;
 pub mod platform;
 mod postgres;
+pub mod telegram;
 
 pub use clock::FastClock;
 pub use postgres::{Cluster, database_under_test};

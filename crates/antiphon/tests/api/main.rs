@@ -20,4 +20,5 @@ mod secrets;
 mod settings;
 mod startup;
 mod story;
+mod telegram;
 mod uploads;

@@ -6,6 +6,7 @@ mod commands;
 mod composer;
 mod input;
 mod layers;
+mod layout;
 mod markers;
 mod markers_forms;
 mod markers_properties;

@@ -43,5 +43,11 @@ export const SECTIONS: Section[] = [
     Panel: deferred(async () => (await import("./Permissions")).Permissions),
   },
   { id: "people", title: "People", role: "admin", Panel: deferred(async () => (await import("./people")).People) },
+  {
+    id: "accounts",
+    title: "Chat accounts",
+    role: "member",
+    Panel: deferred(async () => (await import("../../widgets/people/Pairing")).ChatAccounts),
+  },
   { id: "tokens", title: "API tokens", role: "member", Panel: TokensCard },
 ];

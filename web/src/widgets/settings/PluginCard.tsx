@@ -5,6 +5,7 @@ import type { PluginInfo } from "../../generated/protocol";
 import { useAction } from "../../ui/hooks";
 import { Notice } from "../../ui/Notice";
 import { McpPanel } from "./mcp/McpPanel";
+import { PluginPairing } from "../people/Pairing";
 import { PluginForm } from "./PluginForm";
 import { StatusLine } from "./StatusLine";
 import { Switch } from "./Switch";
@@ -26,6 +27,7 @@ export function PluginCard({ client, plugin }: { client: Client; plugin: PluginI
       </div>
       {action.error && <Notice tone="danger">{action.error}</Notice>}
       <StatusLine status={plugin.status} />
+      {plugin.enabled && <PluginPairing client={client} id={plugin.id} />}
       {plugin.id === "mcp" ? <McpPanel client={client} /> : <PluginForm client={client} plugin={plugin} />}
     </div>
   );

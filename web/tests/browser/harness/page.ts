@@ -1,23 +1,13 @@
 import axe from "axe-core";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
+import { findChromium } from "./chromium.mjs";
 
 /** Chromium logs every failed request. Refusals and a server that is down are part of what the tests do. */
 const EXPECTED_LOG = /^Failed to load resource: (net::ERR_|the server responded with a status of 4)/;
 
 let browser;
 afterAll(() => browser?.close());
-
-function findChromium() {
-  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
-    (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)),
-  );
-  const found = process.env.CHROMIUM ?? candidates.find(existsSync);
-  if (!found) throw new Error("Chromium is not on PATH. Install it, or set CHROMIUM to its executable.");
-  return found;
-}
 
 /**
  * Opens `path` in a new browser profile, through the sign-in link unless `signedIn` is false. Other options go to

@@ -1,0 +1,85 @@
+use antiphon_testbed::FastClock;
+use antiphon_testbed::platform::{Place, Platform, Seen};
+use antiphon_testbed::telegram::{TOKEN, Telegram, USERNAME};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::harness::{Chat, Server, eventually, text};
+
+const PHONE: Place = Place::Private(1);
+
+async fn sees(telegram: &Telegram, place: Place, words: &str) -> Seen {
+    telegram.until(words, || telegram.messages(place).into_iter().rfind(|seen| seen.text.contains(words))).await
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reminder_is_set_from_a_phone_across_a_crash() {
+    let (telegram, mut server) = (Telegram::start(FastClock::new(1)).await, Server::start());
+    let card = server.owner.chat("assistant/setup").await.say("/config telegram").await;
+    assert_eq!(card["segments"][0], json!({ "kind": "config", "pluginId": "telegram" }));
+    assert_eq!(server.owner.post("/api/pairing/telegram/codes", json!({})).await.status, 404);
+    let settings = json!({ "enabled": true, "config": telegram.config() });
+    assert!(!server.owner.call(Method::PUT, "/api/plugins/telegram", settings).await.ok().to_string().contains(TOKEN));
+    let issued =
+        async || Some(server.owner.post("/api/pairing/telegram/codes", json!({})).await).filter(|it| it.status == 201);
+    let code = eventually("a code", issued).await.json;
+    let start = code["link"].as_str().unwrap().strip_prefix(&format!("https://t.me/{USERNAME}?start=")).unwrap();
+    telegram.say(1, PHONE, &format!("/start {start}")).await;
+    sees(&telegram, PHONE, "now paired with Owner").await;
+
+    telegram.say(1, PHONE, "/remind").await;
+    sees(&telegram, PHONE, "What (1 of 2)").await;
+    telegram.say(1, PHONE, "Call mum").await;
+    sees(&telegram, PHONE, "When (2 of 2)").await;
+    server.kill();
+    telegram.say(1, PHONE, "tomorrow 9am").await;
+    // The limits count across a restart, of which the new process knows nothing.
+    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
+    server.restart();
+    let review = sees(&telegram, PHONE, "What: Call mum\nWhen: ").await;
+    assert_eq!(telegram.tap(1, &review, "Submit").await, None);
+    assert!(sees(&telegram, PHONE, "I will remind you").await.text.contains("09:00 (UTC): Call mum"));
+    assert!(sees(&telegram, PHONE, "✓ /remind").await.controls.is_empty());
+
+    let listed = server.owner.get("/api/entities").await.ok();
+    let same = listed["entities"].as_array().unwrap().iter().find(|it| it["title"] == "Telegram").unwrap();
+    let chat =
+        Chat { api: server.owner.clone(), path: format!("/api/entities/assistant/{}", same["id"].as_str().unwrap()) };
+    let form = &chat.rows("interactions").await[0];
+    assert_eq!((&form["status"], &form["answer"]["values"]["what"]), (&json!("answered"), &json!("Call mum")));
+    assert!(text(chat.rows("messages").await.last().unwrap()).contains("I will remind you"));
+    assert_eq!((server.files_holding(TOKEN), telegram.violations()), (vec![], vec![]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn only_the_owner_in_person_lets_people_in() {
+    let (telegram, server) = (Telegram::start(FastClock::new(1)).await, Server::start());
+    let settings = json!({ "enabled": true, "config": telegram.config() });
+    server.owner.call(Method::PUT, "/api/plugins/telegram", settings).await.ok();
+    telegram.say(2, Place::Room(1), "hello").await;
+    sees(&telegram, Place::Room(1), "not paired yet").await;
+    let pairings = async || server.owner.get("/api/pairing").await.ok()["platforms"][0].take();
+    let request = pairings().await["requests"][0].take();
+    let (account, group) = (Telegram::account(2), request["groups"][0]["id"].as_str().unwrap());
+    let (path, admit) =
+        (format!("/api/pairing/telegram/requests/{account}"), json!({ "decision": "admit", "group": group }));
+
+    let token = server.owner.post("/api/tokens", json!({ "name": "script" })).await.ok();
+    let script = server.owner.with_token(token["token"].as_str());
+    assert_eq!(script.post(&path, admit.clone()).await.status, 403);
+    assert_eq!(script.post("/api/pairing/telegram/codes", json!({})).await.status, 403);
+    assert_eq!(server.owner.post(&path, json!({ "decision": "admit", "group": "other" })).await.status, 422);
+    assert_eq!(server.owner.post(&path, admit.clone()).await.status, 204);
+    assert_eq!(server.owner.post(&path, admit).await.status, 404);
+
+    telegram.command(2, Place::Room(1), "reminders", &[]).await;
+    sees(&telegram, Place::Room(1), "You have no reminders").await;
+    assert_eq!(pairings().await["accounts"][0]["through"]["name"], "Room 1");
+    for path in [format!("groups/{group}"), format!("accounts/{account}")] {
+        server.owner.call(Method::DELETE, &format!("/api/pairing/telegram/{path}"), json!({})).await.ok();
+    }
+    assert_eq!(
+        pairings().await,
+        json!({ "id": "telegram", "name": "Telegram", "accounts": [], "groups": [], "requests": [] })
+    );
+}

@@ -1,0 +1,5 @@
+//! One suite for every platform, against its strict server, and what is particular to each.
+
+mod rig;
+mod suite;
+mod telegram;
