@@ -6,6 +6,10 @@ pub mod provider;
 #[cfg(feature = "scripted")]
 pub mod scripted;
 mod settings;
+mod skills;
+mod workspace;
 
 pub use crate::chat::{Chat, MarkerGuide, Replied, Shown, estimate_tokens};
 pub use crate::settings::{MODEL_PLUGIN, ModelPlugin, ModelVariables};
+pub use crate::skills::{SKILLS_PLUGIN, Skills, SkillsPlugin};
+pub use crate::workspace::{WORKSPACE_PLUGIN, WorkspacePlugin};

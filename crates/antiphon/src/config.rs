@@ -81,6 +81,8 @@ impl Overrides {
 pub struct Config {
     /// The data folder.
     pub data: PathBuf,
+    /// The home folder, whose `.agents/skills` are loaded.
+    pub home: Option<PathBuf>,
     /// The port. 0 picks a free one.
     pub port: u16,
     /// The address to listen on.
@@ -110,6 +112,7 @@ impl Config {
         let (host, limits) = ("127.0.0.1".to_owned(), Limits::default());
         Self {
             data: data.into(),
+            home: None,
             port: DEFAULT_PORT,
             host,
             public_url: None,
@@ -150,6 +153,7 @@ impl Config {
                 .map(|digits| digits.parse().map_err(|why| ServeError::Config(format!("ANTIPHON_SECRET_KEY: {why}"))))
                 .transpose()?,
             model_variables: ModelVariables::from_environment(),
+            home: std::env::home_dir(),
             data: defaults.data,
         })
     }

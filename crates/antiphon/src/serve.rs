@@ -122,7 +122,9 @@ async fn start(
     let mut builder = runtime
         .limits(config.limits.clone())
         .plugin(antiphon_server::Embedding)
-        .plugin(ModelPlugin::new(config.model_variables.clone()));
+        .plugin(ModelPlugin::new(config.model_variables.clone()))
+        .plugin(antiphon_agent::WorkspacePlugin::new(config.home.clone()))
+        .plugin(antiphon_agent::SkillsPlugin::new(config.data.clone(), config.home.clone()));
     builder = builder.plugin(McpPlugin::new(Some(config.data.join("mcp.json"))));
     let site = Site { public_url: config.public_url.clone(), tunnel_url: config.tunnel_url.clone() };
     builder = builder.plugin(telegram::Telegram::new(site.clone()));

@@ -16,6 +16,7 @@ pub mod pairing;
 pub mod people;
 pub mod plugins;
 mod problem;
+pub mod references;
 pub mod rows;
 pub mod schema;
 pub mod secrets;

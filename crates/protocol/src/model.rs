@@ -44,6 +44,30 @@ pub enum StepDetail {
         /// What it gave, or why it failed.
         output: String,
     },
+    /// Something that was read for the model, such as a skill or a file.
+    Context {
+        /// A few words on what came of it.
+        summary: String,
+        /// What the model was given.
+        text: String,
+    },
+}
+
+/// Text that stays in a conversation's prompt, such as a loaded skill.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, TS)]
+pub struct ContextEntry {
+    /// Its name within the conversation, such as `skill:pr-review`.
+    pub id: String,
+    /// Its name for people.
+    pub title: String,
+    /// A line on where it came from.
+    pub summary: String,
+    /// What the model is given. A manifest row has only its start, or for a guest or a group none of it.
+    pub text: String,
+    /// An estimate of the whole text's size.
+    pub tokens: usize,
+    /// Whether the person may take it out.
+    pub removable: bool,
 }
 
 /// One call to a model: exactly what was sent and received.

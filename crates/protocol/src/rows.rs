@@ -287,6 +287,8 @@ pub enum ManifestRow {
         /// The child's address, `type/id`.
         entity: String,
     },
+    /// Text that its model is given in every call.
+    Context(crate::model::ContextEntry),
 }
 
 /// A timer of an entity.

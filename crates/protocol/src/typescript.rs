@@ -68,6 +68,7 @@ fn visit_roots(types: &mut Declarations) {
     types.visit::<crate::plugins::PluginPatch>();
     types.visit::<crate::plugins::PluginTest>();
     types.visit::<crate::plugins::TestResult>();
+    types.visit::<crate::references::ReferenceList>();
     types.visit::<people::ApiTokenList>();
     types.visit::<people::ApiTokenRequest>();
     types.visit::<people::EmbedToken>();

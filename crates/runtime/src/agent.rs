@@ -66,6 +66,9 @@ pub struct Agent {
     pub(crate) tools: Vec<Arc<dyn crate::Tool>>,
     pub(crate) tool_sources: Vec<crate::tools::ToolSource>,
     pub(crate) takes_plugins: bool,
+    /// The plugins whose registered commands it takes.
+    pub(crate) registrars: Vec<String>,
+    pub(crate) resolvers: Vec<Arc<dyn crate::Resolver>>,
     pub(crate) dynamic_handlers: HashMap<String, Handler>,
     declared: Vec<Command>,
     dispatches: bool,
@@ -85,6 +88,8 @@ impl Agent {
             tools: Vec::new(),
             tool_sources: Vec::new(),
             takes_plugins: false,
+            registrars: Vec::new(),
+            resolvers: Vec::new(),
             dynamic_handlers: HashMap::new(),
             declared: Vec::new(),
             dispatches: true,

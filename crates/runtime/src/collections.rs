@@ -48,6 +48,8 @@ pub(crate) const SECRET_REQUESTS: Collection = Collection(96);
 pub(crate) const TRANSCRIPT: Collection = Collection(90);
 /// The latest calls to a model, by number, and one row that counts them.
 pub(crate) const MODEL_CALLS: Collection = Collection(91);
+/// Text that stays in the prompt, by id.
+pub(crate) const PINNED: Collection = Collection(105);
 
 /// The key in a collection that has one row.
 pub(crate) const ONLY: &str = "current";

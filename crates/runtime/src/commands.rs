@@ -3,6 +3,7 @@
 mod complete;
 mod dispatch;
 mod dynamic;
+mod offered;
 mod projection;
 
 use std::collections::HashMap;
@@ -21,6 +22,7 @@ pub use self::complete::{Completing, CompletionQuery};
 pub(crate) use self::dispatch::{dispatch, offer_all};
 pub(crate) use self::dynamic::Edit;
 pub use self::dynamic::{CommandCall, CommandList, SlashCommands};
+pub(crate) use self::offered::Offered;
 use crate::agent::{Handler, typed_handler};
 use crate::records::digest;
 use crate::{Ctx, Outcome};

@@ -34,13 +34,7 @@ impl Runtime {
         let describe = |agent: &Arc<Agent>| EntityTypeInfo {
             name: agent.name.clone(),
             description: agent.description.clone(),
-            slash_commands: self
-                .commands_of(agent)
-                .list
-                .iter()
-                .filter(|it| it.role <= Some(who.role))
-                .cloned()
-                .collect(),
+            slash_commands: self.first_commands(agent, who.role),
         };
         let usable = self.0.agents.iter().filter(|agent| !agent.worker && may_use(who, agent));
         EntityTypeList { entity_types: usable.map(describe).collect() }
@@ -86,7 +80,8 @@ impl Runtime {
             return Err(Error::invalid_at("", format!("Child entities go at most {limit} deep (limits.child_depth).")));
         }
         crate::inbox::check_nesting(&args)?;
-        let mut writes = self.commands_of(agent).first_projection()?;
+        let offered = self.offered_to(agent, &new.owner).await?;
+        let mut writes = self.commands_of(agent).first_projection(&offered, self.limits())?;
         writes.push(Write::Put(QueuedWake { principal: who.id.clone(), wake: Wake::Spawn { args } }.put("spawn")?));
         let target = Target::Create(new);
         self.commit(Commit { target, now: self.millis(), writes, queue: Queue::Claim, ..Commit::default() }).await
@@ -198,7 +193,7 @@ impl Runtime {
         };
         // A conversation can still be read after its agent is removed.
         if let Ok(agent) = self.agent(&address.kind)
-            && *known.projected.lock() != self.commands_of(agent).stamp
+            && self.command_stamp(agent, &known.entity).await? != *known.projected.lock()
         {
             let stamp = self.project_commands(&known.entity).await?;
             *known.projected.lock() = stamp;

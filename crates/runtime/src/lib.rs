@@ -29,6 +29,7 @@ mod pause;
 mod people;
 mod plugins;
 mod records;
+mod references;
 mod removal;
 mod runtime;
 mod schedules;
@@ -55,6 +56,7 @@ pub use crate::plugins::{
     Channel, ContextGate, ContextSource, Fallback, InlineWidget, Parameter, Plugin, SecretChanges, Service,
     ServiceHost, Settings, SlotWidget,
 };
+pub use crate::references::Resolver;
 pub use crate::runtime::{Builder, Runtime};
 pub use crate::schedules::Timer;
 pub use crate::secrets::{

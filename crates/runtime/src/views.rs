@@ -100,7 +100,7 @@ impl Runtime {
         let steps = Page { limit: Some((page.size()? * STEPS_PER_TURN).min(MAX_PAGE)), before: page.before.clone() };
         queries.push(steps.query(collections::STEPS)?);
         if page.before.is_none() {
-            queries.extend([TITLE, ACTIVITY, DELTAS, COMMANDS].map(Query::All));
+            queries.extend([TITLE, ACTIVITY, DELTAS, COMMANDS, collections::MANIFESTS].map(Query::All));
             queries.push(Query::QueueFront(self.limits().pending_inbox));
         }
         let snapshot = self.store().read(entity, queries).await?;

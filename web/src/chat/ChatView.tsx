@@ -5,11 +5,13 @@ import { Attachments, type Message } from "../client/attachments";
 import type { Client } from "../client/client";
 import { Conversation } from "../client/conversation";
 import { completions } from "../client/plugins";
+import { findReferences } from "../client/references";
 import { hasRole } from "../client/roles";
 import { timelineOf, titleOf } from "../client/timeline";
 import type { Composer } from "../composer";
-import type { ChoiceOption, ComposerInput, EntityTypeInfo } from "../generated/protocol";
+import type { ChoiceOption, ComposerInput, EntityTypeInfo, Reference } from "../generated/protocol";
 import { Button } from "../ui/Button";
+import { deferred } from "../ui/deferred";
 import { EmptyState } from "../ui/EmptyState";
 import { useAction, useLasting, useStable, useStore } from "../ui/hooks";
 import { Notice } from "../ui/Notice";
@@ -17,7 +19,6 @@ import { WidgetContext, type WidgetHost } from "../widgets/context";
 import "./ChatView.css";
 import { ComposerBox } from "./ComposerBox";
 import { ConnectionBanner } from "./ConnectionBanner";
-import { QueueList } from "./QueueList";
 import { Timeline, type TimelineHandle } from "./Timeline";
 import { Welcome } from "./Welcome";
 
@@ -52,6 +53,9 @@ export interface ChatViewProps {
 }
 
 const RECALLED_MESSAGES = 100;
+
+const QueueList = deferred(async () => (await import("./queue/QueueList")).QueueList);
+const ContextDrawer = deferred(async () => (await import("./ContextDrawer")).ContextDrawer);
 
 /** One conversation: its timeline, its queue and its composer. It needs nothing from the page around it. */
 export function ChatView(props: ChatViewProps): JSX.Element {
@@ -96,9 +100,9 @@ export function ChatView(props: ChatViewProps): JSX.Element {
     scroller.current?.showLatest();
   });
   const opener = useStable((target: string) => props.opener?.(target));
+  // For when the control that had the focus is gone. On a touch screen this would raise the keyboard.
+  const refocus = (): void => void (matchMedia("(pointer: coarse)").matches || composer.current?.focus());
   const host = useMemo<WidgetHost>(() => {
-    // The control that had the focus is gone once its question closes. On a touch screen this would raise the keyboard.
-    const refocus = (): void => void (matchMedia("(pointer: coarse)").matches || composer.current?.focus());
     return {
       client,
       me,
@@ -139,6 +143,11 @@ export function ChatView(props: ChatViewProps): JSX.Element {
     const declared = commands.find(({ name }) => name === command)?.arguments.find(({ name }) => name === argument);
     return declared?.completes ? completions(client, address, { command, argument, prefix }, signal) : [];
   };
+  const references = (query: string, signal: AbortSignal): Promise<Reference[]> =>
+    findReferences(client.api, address, query, signal);
+  // The list stays once it has been shown, to say what became of its last message.
+  const hasQueued = useRef(false);
+  hasQueued.current ||= timeline.queued.length > 0;
   const history = (): ComposerInput[] =>
     timeline.entries
       .flatMap((entry) =>
@@ -179,7 +188,23 @@ export function ChatView(props: ChatViewProps): JSX.Element {
         {!gone && (
           <div class="chat-foot">
             {action.error && <Notice tone="danger">{action.error}</Notice>}
-            <QueueList rows={timeline.queued} onRemove={(key) => action.run(() => conversation.unqueue(key))} />
+            {rows.manifest.size > 0 && (
+              <ContextDrawer
+                conversation={conversation}
+                manifests={rows.manifest}
+                replies={rows.message}
+                onEmptied={refocus}
+              />
+            )}
+            {hasQueued.current && (
+              <QueueList
+                conversation={conversation}
+                rows={timeline.queued}
+                busy={busy}
+                completers={{ commands, references, completeArgument: complete }}
+                onFocusLost={refocus}
+              />
+            )}
             <ComposerBox
               handle={composer}
               draftKey={address}
@@ -187,6 +212,7 @@ export function ChatView(props: ChatViewProps): JSX.Element {
               commands={commands}
               history={history}
               completeArgument={complete}
+              references={references}
               autoFocus={props.autoFocus}
               onSend={send}
               onStop={stoppable ? () => action.run(() => conversation.interrupt()) : undefined}

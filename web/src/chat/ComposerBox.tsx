@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../client/api";
 import type { Attachments, Message } from "../client/attachments";
 import { type Composer, createComposer } from "../composer";
-import type { ChoiceOption, ComposerInput, SlashCommand } from "../generated/protocol";
+import type { ChoiceOption, ComposerInput, Reference, SlashCommand } from "../generated/protocol";
 import { IconButton } from "../ui/Button";
 import { useStable, useStore } from "../ui/hooks";
 import { Notice } from "../ui/Notice";
@@ -19,6 +19,7 @@ interface ComposerBoxProps {
   autoFocus?: boolean;
   history(): ComposerInput[];
   completeArgument(command: string, argument: string, prefix: string, signal: AbortSignal): Promise<ChoiceOption[]>;
+  references(query: string, signal: AbortSignal): Promise<Reference[]>;
   onSend(payload: Message): void;
   /** Present while a reply can be stopped. */
   onStop?(): void;
@@ -40,6 +41,7 @@ export function ComposerBox({
   const empty = wordless && attached.length === 0;
   const history = useStable(props.history);
   const completeArgument = useStable(props.completeArgument);
+  const references = useStable(props.references);
   // The outbox keeps the message from here on. If the editor held it too, a reload would bring it back twice.
   const onSubmit = useStable(async (payload: ComposerInput): Promise<void> => {
     if (attachments.value.length === 0) return props.onSend(payload);
@@ -60,6 +62,7 @@ export function ComposerBox({
       draftKey,
       history,
       completeArgument,
+      references,
       onSubmit,
       onChange: setWordless,
       onFiles: (files) => attachments.add(files),

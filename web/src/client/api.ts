@@ -5,6 +5,7 @@ import type {
   EntityTypeList,
   ErrorBody,
   FileRef,
+  InboxPatch,
   LogEvent,
   Principal,
   Problem,
@@ -167,6 +168,14 @@ export class Api {
 
   send(address: Address, request: SendRequest): Promise<Accepted> {
     return this.call("POST", entityPath(address, "send"), request);
+  }
+
+  editQueued(address: Address, key: string, patch: InboxPatch): Promise<unknown> {
+    return this.call("PATCH", entityPath(address, "inbox", key), patch);
+  }
+
+  removeContext(address: Address, id: string): Promise<unknown> {
+    return this.call("DELETE", entityPath(address, "context", id));
   }
 
   unqueue(address: Address, key: string): Promise<unknown> {

@@ -1,7 +1,7 @@
 // Keeps one conversation's state current. A live frame is applied only where it continues from the state's offset;
 // anything else is settled by reading the log from that offset, so no event is skipped.
 
-import type { ComposerInput, LiveFrame, Mode, Submission } from "../generated/protocol";
+import type { ComposerInput, InboxPatch, LiveFrame, Mode, Submission } from "../generated/protocol";
 import { type Address, hasStatus, isTransient, messageOf } from "./api";
 import type { Client } from "./client";
 import { applyEvents, type ConversationState, EMPTY, fromPage, withOlderPage } from "./fold";
@@ -66,6 +66,14 @@ export class Conversation {
 
   cancelQuestion(key: string): Promise<void> {
     return this.change(this.client.api.cancelQuestion(this.address, key));
+  }
+
+  editQueued(key: string, patch: InboxPatch): Promise<void> {
+    return this.change(this.client.api.editQueued(this.address, key, patch));
+  }
+
+  removeContext(id: string): Promise<void> {
+    return this.change(this.client.api.removeContext(this.address, id));
   }
 
   unqueue(key: string): Promise<void> {

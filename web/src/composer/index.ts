@@ -9,6 +9,7 @@ import { Draft } from "./drafts.ts";
 import { createState, replaceAll, restore } from "./editing.ts";
 import { Mentions } from "./mentions.ts";
 import { Recall } from "./recall.ts";
+import { clearSelected, replaceSelected } from "./replacing.ts";
 import { deserialize, serialize, Source } from "./source.ts";
 import { Suggester } from "./suggest.ts";
 import type { Composer, ComposerOptions } from "./types.ts";
@@ -28,9 +29,11 @@ export function createComposer(parent: HTMLElement, options: ComposerOptions): C
   const touchOnly = page.matchMedia("(hover: none) and (pointer: coarse)");
   let opened = false;
 
+  const clipboard = clipboardProps(options);
   const view: EditorView = new EditorView(root, {
-    ...clipboardProps(options),
-    state: createState(EMPTY, new Catalog(options.commands)),
+    ...clipboard,
+    handleDOMEvents: { ...clipboard.handleDOMEvents, beforeinput: replaceSelected, compositionstart: clearSelected },
+    state: createState(options.initial ? deserialize(options.initial) : EMPTY, new Catalog(options.commands)),
     attributes: ({ doc }) => ({
       class: "composer-editor",
       role: "combobox",
@@ -51,6 +54,7 @@ export function createComposer(parent: HTMLElement, options: ComposerOptions): C
       if (tr.docChanged) changed();
     },
   });
+  const first = view.state.doc;
   const suggester = new Suggester(view, options, signal);
   const mentions = new Mentions(view, options, signal);
   const recall = new Recall(() => options.history?.() ?? []);
@@ -120,7 +124,10 @@ export function createComposer(parent: HTMLElement, options: ComposerOptions): C
     setCommands: (commands) => view.dispatch(setCatalog(view.state, new Catalog(commands))),
     setText: (text) => view.dispatch(replaceAll(view.state, deserialize({ source: text }))),
     focus() {
-      if (!signal.aborted) view.focus();
+      if (signal.aborted) return;
+      view.focus();
+      // Enter should save what it opened with, not pick the command that ends it.
+      if (view.state.doc === first && options.initial) suggester.dismiss();
     },
     submit,
     destroy() {

@@ -4,7 +4,7 @@ import { referenceTarget, type Target } from "./cursor.ts";
 import { referencePill } from "./schema.ts";
 import type { ComposerOptions } from "./types.ts";
 
-/** Makes a pill of an `@name` that is typed out in full and followed by a space, if just one thing has that name. */
+/** Makes a pill of an `@name` that is typed out in full and followed by a space, unless two things of a kind have it. */
 export class Mentions {
   readonly #view: EditorView;
   readonly #references: ComposerOptions["references"];
@@ -45,6 +45,7 @@ export class Mentions {
     const { from, to, query } = target;
     const intact = to - from === query.length + 1 && state.doc.textBetween(from, to) === `@${query}`;
     const ended = intact && /^[.,;:!?]?\s/.test(state.doc.resolve(to).nodeAfter?.text ?? "");
-    if (exact && others.length === 0 && ended) this.#view.dispatch(state.tr.replaceWith(from, to, referencePill(exact)));
+    if (!exact || !ended || others.some(({ kind }) => kind === exact.kind)) return;
+    this.#view.dispatch(state.tr.replaceWith(from, to, referencePill(exact)));
   }
 }

@@ -1,21 +1,14 @@
-import type { ChoiceOption, ComposerInput, SlashCommand } from "../generated/protocol.ts";
+import type { ChoiceOption, ComposerInput, Reference, SlashCommand } from "../generated/protocol.ts";
 
-/** Something that `@` can point to. */
-export interface Reference {
-  /** The node kind that it is sent as: `file`, `symbol`, `branch` or one of the app's own. */
-  kind: string;
-  /** The pill reads `@label`. */
-  label: string;
-  detail?: string;
-  /** The node's own fields: `path` for a file, `name` for a symbol or a branch. */
-  fields: Record<string, string>;
-}
+export type { Reference };
 
 export interface ComposerOptions {
   placeholder: string;
   /** The editor's name for screen readers. */
   label: string;
   commands: SlashCommand[];
+  /** What it opens with. */
+  initial?: ComposerInput;
   /** Keeps the draft in this browser under this key. */
   draftKey?: string;
   /** What the up arrow recalls, oldest first. */

@@ -414,6 +414,35 @@ export type Config = {
 pluginId: string, };
 
 /**
+ * Text that stays in a conversation's prompt, such as a loaded skill.
+ */
+export type ContextEntry = {
+/**
+ * Its name within the conversation, such as `skill:pr-review`.
+ */
+id: string,
+/**
+ * Its name for people.
+ */
+title: string,
+/**
+ * A line on where it came from.
+ */
+summary: string,
+/**
+ * What the model is given. A manifest row has only its start, or for a guest or a group none of it.
+ */
+text: string,
+/**
+ * An estimate of the whole text's size.
+ */
+tokens: number,
+/**
+ * Whether the person may take it out.
+ */
+removable: boolean, };
+
+/**
  * What an embedding site says about one of its customers.
  */
 export type Customer = {
@@ -1063,7 +1092,7 @@ export type ManifestRow = { "kind": "child",
 /**
  * The child's address, `type/id`.
  */
-entity: string, };
+entity: string, } | { "kind": "context" } & ContextEntry;
 
 /**
  * The input of `save`, which adds a server or changes one.
@@ -1883,6 +1912,36 @@ label?: string,
 text: string, };
 
 /**
+ * Something that `@` can point to.
+ */
+export type Reference = {
+/**
+ * The node kind that it is sent as: `file`, `symbol`, `branch` or one of a resolver's own.
+ */
+kind: string,
+/**
+ * The pill reads `@label`.
+ */
+label: string,
+/**
+ * Tells it from others with the same label.
+ */
+detail?: string,
+/**
+ * The node's own fields: `path` for a file, `name` for a symbol or a branch.
+ */
+fields: Record<string, string>, };
+
+/**
+ * What matches the text after an `@`.
+ */
+export type ReferenceList = {
+/**
+ * Best first.
+ */
+references: Array<Reference>, };
+
+/**
  * Renames an entity.
  */
 export type RenameRequest = {
@@ -2234,7 +2293,15 @@ arguments: string,
 /**
  * What it gave, or why it failed.
  */
-output: string, };
+output: string, } | { "kind": "context",
+/**
+ * A few words on what came of it.
+ */
+summary: string,
+/**
+ * What the model was given.
+ */
+text: string, };
 
 /**
  * One unit of a wake's long work.

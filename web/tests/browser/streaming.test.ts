@@ -56,7 +56,7 @@ test("messages sent during a reply queue up, and Stop moves on to them", async (
   const queue = page.getByRole("list", { name: "Queued messages" }).getByRole("listitem");
   await expect.poll(() => queue.count()).toBe(2);
   await expectAccessible(page);
-  await queue.filter({ hasText: "never mind" }).getByRole("button").click();
+  await queue.filter({ hasText: "never mind" }).getByRole("button", { name: /^Remove/ }).click();
   await expect.poll(() => queue.count()).toBe(1);
 
   await button("Stop").click();

@@ -66,7 +66,8 @@ impl From<Failure> for Fault {
 
 impl Session<'_> {
     pub(super) async fn round(&self, ctx: Ctx) -> Outcome<Round> {
-        let history = History::load(&ctx, self.chat, &self.opening).await?;
+        let window = self.models[0].clone().named().await.abilities().await.context_tokens;
+        let history = History::load(&ctx, self.chat, &self.opening, window).await?;
         let mut errors: Vec<ModelError> = Vec::new();
         for (place, model) in self.models.iter().enumerate() {
             match self.try_model(&ctx, &history, &model.clone().named().await).await {

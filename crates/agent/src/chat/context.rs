@@ -70,6 +70,7 @@ pub(super) async fn gather(ctx: &Ctx, chat: &Chat, history: &History, asking: As
     }
 
     context.lasting.extend(chat.pinned.iter().map(|(id, text)| section(id, text.clone())));
+    context.lasting.extend(ctx.pinned_context().await?.into_iter().map(|entry| section(&entry.id, entry.text)));
     context.lasting.extend(compact::summary(ctx).await?.map(|text| section("summary", text)));
     context.lasting.retain(|section| !section.text.trim().is_empty());
     context.passing.retain(|section| !section.text.trim().is_empty());

@@ -61,13 +61,15 @@ pub(super) struct History {
     pub(super) entries: Vec<(String, Entry)>,
     /// How many of the entries are stored already.
     pub(super) stored: usize,
+    /// The model's, in tokens.
+    window: usize,
 }
 
 impl History {
     /// `opening` is the key for the chat's prompt.
-    pub(super) async fn load(ctx: &Ctx, chat: &Chat, opening: &str) -> Outcome<Self> {
+    pub(super) async fn load(ctx: &Ctx, chat: &Chat, opening: &str, window: usize) -> Outcome<Self> {
         let Transcript { entries, unseen } = ctx.transcript::<Entry>().await?;
-        let mut history = Self { stored: entries.len(), entries };
+        let mut history = Self { stored: entries.len(), entries, window };
         // What a crash left of this very wake's reply is written again, so it is not part of the history.
         let last_input = unseen.iter().rposition(|event| matches!(&event.row, Row::Inbox(row) if row.started));
         for (place, event) in unseen.into_iter().enumerate() {
@@ -106,6 +108,7 @@ impl History {
         if let Some(input) = message.input() {
             let mut entry = Entry::new(Message::User(Vec::new()));
             let mut parts = vec![Part::Text(input.source.clone())];
+            parts.extend(super::references::parts(ctx, &input, self.window).await?);
             for expander in &chat.expanders {
                 parts.extend(expander(ctx.clone(), input.clone()).await?);
             }

@@ -10,6 +10,7 @@ mod compact;
 mod context;
 mod history;
 mod prose;
+mod references;
 mod run;
 mod schema;
 mod search;
@@ -28,6 +29,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 pub use self::run::{Replied, Shown};
+pub(crate) use self::search::stems;
 pub use self::sources::MarkerGuide;
 pub use self::tokens::estimate_tokens;
 use crate::MODEL_PLUGIN;

@@ -15,7 +15,7 @@ const COMMON: &[&str] = &[
     "user", "what", "with", "write", "you",
 ];
 
-pub(super) fn stems(text: &str) -> HashSet<String> {
+pub(crate) fn stems(text: &str) -> HashSet<String> {
     let mut spaced = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {

@@ -1,6 +1,6 @@
 //! The assistant's replies in plain words.
 
-use antiphon_agent::Replied;
+use antiphon_agent::{Replied, Skills};
 
 use super::{guide, memory, title, tools};
 use crate::prelude::*;
@@ -11,6 +11,11 @@ const INSTRUCTIONS: &str = "You are Antiphon, a helpful personal assistant. Be b
 /// Replies to the wake's message or answer, or to `prompt`.
 pub(super) async fn converse(ctx: &Ctx, prompt: Option<String>) -> Outcome {
     let typed = ctx.input().map(|input| input.source).unwrap_or_default();
+    let skills = Skills::load(ctx).await?;
+    if skills.has_replied() {
+        title(ctx, &typed);
+        return Ok(());
+    }
     if !Chat::is_available(ctx) {
         title(ctx, &typed);
         guide::no_model(ctx);
@@ -25,7 +30,7 @@ pub(super) async fn converse(ctx: &Ctx, prompt: Option<String>) -> Outcome {
         ctx.remember("title", name).await?;
     }
     let mut chat = memory::equip(ctx, Chat::new().instructions(INSTRUCTIONS)).await?;
-    chat = tools::equip(ctx, chat).await?;
+    chat = skills.equip(ctx, tools::equip(ctx, chat).await?).await?;
     if let Some(prompt) = prompt {
         chat = chat.prompt(prompt);
     }

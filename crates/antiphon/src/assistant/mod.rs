@@ -24,6 +24,7 @@ pub fn assistant() -> Agent {
     Agent::new("assistant")
         .description("I keep your reminders, check in with you, and answer your questions.")
         .with_plugins()
+        .with_commands_of(antiphon_agent::SKILLS_PLUGIN)
         // An empty conversation offers the first six.
         .command("remind", reminders::remind)
         .command("reminders", reminders::list)

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::harness::text;
 use crate::modelled::Modelled;
 
-fn tokens(text: &str) -> usize {
+pub(crate) fn tokens(text: &str) -> usize {
     tiktoken_rs::cl100k_base_singleton().encode_ordinary(text).len()
 }
 

@@ -1,5 +1,6 @@
 //! The real binary, over HTTP.
 
+mod desk;
 mod harness;
 mod modelled;
 
@@ -18,7 +19,9 @@ mod roles;
 mod scenarios;
 mod secrets;
 mod settings;
+mod skills;
 mod startup;
 mod story;
 mod telegram;
 mod uploads;
+mod workspace;

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use antiphon::prelude::*;
+use antiphon::protocol::model::ContextEntry;
 use antiphon::protocol::plugins::SlotName;
 use antiphon::{Config, runtime};
 use reqwest::Method;
@@ -59,6 +60,8 @@ const ROUTES: &[(&str, &str, &str, Statuses)] = &[
     ("readTail", "$chat", "", ADA_AND_OWNER),
     // Someone else's conversation counts as one that does not exist yet, which gets its agent's completions.
     ("completeArgument", "$chat?command=fill&argument=words", "", SIGNED_IN),
+    ("findReferences", "$chat?query=a", "", SIGNED_IN),
+    ("removeContext", "note", "", ADA_AND_OWNER),
     ("send", "$chat", r#"{"type": "composer_input", "payload": {"source": "hi"}}"#, ADA_AND_OWNER),
     ("interrupt", "$chat", "", ADA_AND_OWNER),
     ("editMessage", "paused", r#"{"position": "a"}"#, [401, 404, 404, 404, OK, 403]),
@@ -239,7 +242,7 @@ impl Fixture {
             chat.post(&format!("/interactions/{permission}/answer"), json!({ "value": "always" })).await.ok();
         }
         let grant = eventually("the grant", async || ada.get("/api/grants").await.ok()["grants"].get(0).cloned()).await;
-        let task = text(&chat.rows("manifests").await[0]["key"]);
+        let task = text(&chat.rows("manifests").await.pop().unwrap()["key"]);
         let child = format!("/api/entities/worker/{task}");
         eventually("the child", async || (ada.get(&child).await.status == 200).then_some(())).await;
         let link = async |key: &str| {
@@ -286,6 +289,7 @@ struct Fill {
 }
 
 async fn fill(ctx: Ctx, _: Fill) -> Outcome {
+    ctx.pin_context(&ContextEntry { id: "note".into(), text: PRIVATE.into(), removable: true, ..Default::default() });
     ctx.suggest_title(PRIVATE);
     ctx.reply(Choice::new("sure").option("yes", PRIVATE));
     ctx.reply(SecretRequest::new("To pay").secret("key"));

@@ -16,6 +16,7 @@ pub use self::layers::{Change, Layers};
 pub(crate) use self::names::NAME_RULE;
 pub use self::names::{legal_name, normalize_name, suggest};
 pub use self::plan::{Invocation, Plan, plan};
+pub use self::words::split_words;
 use crate::is_false;
 use crate::people::Role;
 use crate::widgets::Field;

@@ -27,6 +27,11 @@ pub(super) fn same_name(a: &str, b: &str) -> bool {
     a.len() == b.len() && a.bytes().map(fold).eq(b.bytes().map(fold))
 }
 
+/// The words of a command's text. Quotes group them.
+pub fn split_words(text: &str) -> Vec<String> {
+    split(text, &[]).into_iter().map(|word| word.text.into_owned()).collect()
+}
+
 pub(super) fn split<'a>(text: &'a str, arguments: &[Argument]) -> Vec<Word<'a>> {
     let mut words = Vec::new();
     // Once a quote has no closer, no later one of its family has, which keeps this linear.

@@ -51,13 +51,11 @@ pub(crate) async fn dispatch(ctx: &Ctx) -> Outcome<bool> {
     if !invocations.iter().all(|invocation| permitted(ctx, &commands[&invocation.name])) {
         return Ok(true);
     }
-    let mut all_handled = true;
+    // A command that has no handler, such as a skill, counts wherever it stands.
+    let all_handled = commands.values().all(|command| handler(ctx, command).is_some());
     for Invocation { name, text } in invocations {
         let command = &commands[&name];
-        let Some(handler) = handler(ctx, command) else {
-            all_handled = false;
-            continue;
-        };
+        let Some(handler) = handler(ctx, command) else { continue };
         match command::read_arguments(command, &text, &ctx.now()) {
             Reading::Complete { values, .. } => run(ctx, command, &handler, values).await?,
             Reading::Incomplete(form) => drop(ctx.ask(Question::new(form).resume(Resume::Command(name)))),

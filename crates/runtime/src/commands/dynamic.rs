@@ -78,6 +78,10 @@ enum Action {
 }
 
 impl Edit {
+    pub(super) fn replace(owner: &str, commands: CommandList) -> Self {
+        Self { owner: owner.to_owned(), version: None, action: Action::Replace(commands) }
+    }
+
     /// What identifies the owner's commands afterwards, if the edit alone decides them.
     pub(super) fn fingerprint(&self) -> Option<String> {
         let Action::Replace(list) = &self.action else { return None };
@@ -156,7 +160,7 @@ impl SlashCommands<'_> {
     }
 
     /// The commands in effect for these names. It reads only their rows, unless the wake has changed something.
-    pub(super) async fn named(&self, names: HashSet<&str>) -> Result<HashMap<String, SlashCommand>, Error> {
+    pub async fn named(&self, names: HashSet<&str>) -> Result<HashMap<String, SlashCommand>, Error> {
         if names.is_empty() {
             return Ok(HashMap::new());
         }

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use antiphon_protocol::command::{Layers, SlashCommand};
+use antiphon_protocol::limits::Limits;
 use antiphon_store::{Check, Commit, Entity, EntityId, Query, Row, Write};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{CommandSet, Edit};
 use crate::collections::{COMMAND_LAYERS, COMMAND_STAMP, COMMANDS, ONLY, decode, put};
 use crate::error::retry_races;
-use crate::{Error, Runtime};
+use crate::{Agent, Error, Runtime};
 
 /// This many entities are brought up to date together, so that they share a sync.
 const BATCH: usize = 64;
@@ -33,9 +34,19 @@ impl CommandSet {
         declared.chain(layers.effective().filter(|command| self.get(&command.name).is_none()))
     }
 
-    /// The writes that give a new entity these commands.
-    pub(crate) fn first_projection(&self) -> Result<Vec<Write>, Error> {
-        self.projection(&Layers::default(), &[], &Stamp { declared: self.stamp.clone(), ..Stamp::default() })
+    /// The writes that give a new entity these commands, and those that plugins offer it.
+    pub(crate) fn first_projection(&self, offered: &[Edit], limits: &Limits) -> Result<Vec<Write>, Error> {
+        let (mut layers, mut stamp) = (Layers::default(), Stamp { declared: self.stamp.clone(), ..Stamp::default() });
+        let mut edited = false;
+        for edit in offered {
+            edited |= edit.apply(&mut layers, limits)?;
+            stamp.owners.extend(edit.fingerprint().map(|fingerprint| (edit.owner.clone(), fingerprint)));
+        }
+        let mut writes = self.projection(&layers, &[], &stamp)?;
+        if edited {
+            writes.push(Write::Put(put(COMMAND_LAYERS, ONLY, &layers)?));
+        }
+        Ok(writes)
     }
 
     fn projection(&self, layers: &Layers, rows: &[Row], stamp: &Stamp) -> Result<Vec<Write>, Error> {
@@ -95,22 +106,29 @@ impl Runtime {
         Ok(Some((Check::Row(COMMAND_STAMP, ONLY.into(), row.map(|row| row.version)), writes)))
     }
 
-    /// Brings an entity's `slashCommands` up to date, and gives the stamp of the declared commands that it now has.
+    /// Brings an entity's `slashCommands` up to date, and gives the stamp of the commands that it now has.
     pub(crate) async fn project_commands(&self, entity: &Entity) -> Result<String, Error> {
         let agent = self.agent(&entity.kind)?;
         loop {
-            let declared = self.commands_of(agent);
-            retry_races!(match self.plan_commands(entity.id, &declared, &[]).await? {
+            let (declared, offered) = (self.commands_of(agent), self.offered_to(agent, &entity.owner).await?);
+            let edits: Vec<&Edit> = offered.iter().collect();
+            retry_races!(match self.plan_commands(entity.id, &declared, &edits).await? {
                 Some((check, writes)) => {
                     self.commit(Commit { checks: vec![check], writes, ..self.commit_to(entity.id) }).await
                 }
                 None => Ok(()),
             })?;
             // A plugin may have changed meanwhile, and this commit may have landed after that change's own.
-            if self.commands_of(agent).stamp == declared.stamp {
-                return Ok(declared.stamp.clone());
+            let stamp = declared.stamp_with(&offered);
+            if self.command_stamp(agent, entity).await? == stamp {
+                return Ok(stamp);
             }
         }
+    }
+
+    /// The stamp of the commands that an entity should have.
+    pub(crate) async fn command_stamp(&self, agent: &Agent, entity: &Entity) -> Result<String, Error> {
+        Ok(self.commands_of(agent).stamp_with(&self.offered_to(agent, &entity.owner).await?))
     }
 
     /// Projects changed commands into the entities that someone may be looking at. The rest wait until they are used.
@@ -128,7 +146,7 @@ impl Runtime {
 
     async fn project_plugins(&self, entity: EntityId) -> Result<(), Error> {
         let entity = self.store().read(entity, Vec::new()).await?.entity;
-        if self.agent(&entity.kind).is_ok_and(|agent| agent.takes_plugins) {
+        if self.agent(&entity.kind).is_ok_and(|agent| agent.takes_plugins || !agent.registrars.is_empty()) {
             self.project_commands(&entity).await?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Text that goes into a model's prompt, and when it does.
 
-use antiphon_protocol::people::Role;
+use antiphon_protocol::people::{Principal, Role};
 use async_trait::async_trait;
 
 use crate::{Ctx, Outcome};
@@ -32,6 +32,12 @@ pub enum Channel {
     Private,
     /// A room.
     Group,
+}
+
+impl Channel {
+    pub(crate) fn of(entity: &antiphon_store::Entity, who: &Principal) -> Self {
+        if entity.owner == who.id { Self::Private } else { Self::Group }
+    }
 }
 
 /// When a context source is included. Every condition that is set must hold.

@@ -18,6 +18,7 @@ mod widgets;
 use std::sync::Arc;
 
 use antiphon_protocol::Problem;
+use antiphon_protocol::command::SlashCommand;
 use antiphon_protocol::people::Principal;
 use antiphon_protocol::plugins::{PluginStatus, Preset};
 use async_trait::async_trait;
@@ -30,14 +31,14 @@ pub(crate) use self::registry::Plugins;
 pub use self::service::{Service, ServiceHost};
 pub use self::settings::Settings;
 pub use self::widgets::{InlineWidget, SlotWidget};
-use crate::{Command, Error, Outcome, Runtime, Tool};
+use crate::{Command, Error, Outcome, Resolver, Runtime, Tool};
 
 /// Something that the owner can switch on and set up, from a card that is drawn from its parameters.
 ///
 /// Methods that take [`Settings`] are asked again whenever those change, and after
 /// [`Runtime::refresh_plugin`](crate::Runtime::refresh_plugin). They must be quick.
 #[async_trait]
-pub trait Plugin: Send + Sync + 'static {
+pub trait Plugin: std::any::Any + Send + Sync + 'static {
     /// Its name in paths and in `[CONFIG:id]`: lower-case words joined by hyphens. It is stored, so it never changes.
     fn id(&self) -> &str;
 
@@ -95,6 +96,17 @@ pub trait Plugin: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// Commands with no handler, which lie over the declared ones of each agent that
+    /// [asks for them](crate::Agent::with_commands_of). A plugin that ever has any always gives `Some`.
+    fn registered_commands(&self, _settings: &Settings) -> Option<Vec<SlashCommand>> {
+        None
+    }
+
+    /// Resolvers of `@` for the agents that take plugins.
+    fn resolvers(&self, _settings: &Settings) -> Vec<Arc<dyn Resolver>> {
+        Vec::new()
+    }
+
     /// Tools for models. The owner can switch each one off.
     fn tools(&self, _settings: &Settings) -> Vec<Arc<dyn Tool>> {
         Vec::new()
@@ -116,7 +128,7 @@ pub trait Plugin: Send + Sync + 'static {
     }
 
     /// Reads [its own records](Runtime::plugin_data), once, before it is first asked what it offers.
-    /// Start-up waits for this, so it must reach nothing but the store.
+    /// Start-up waits for this, so it must reach nothing but the store and local files.
     async fn prepare(&self, _runtime: &Runtime) -> Result<(), Error> {
         Ok(())
     }

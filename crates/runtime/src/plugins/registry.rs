@@ -8,6 +8,7 @@ use antiphon_protocol::Problem;
 use antiphon_protocol::command::normalize_name;
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::marker::Registry;
+use antiphon_protocol::people::Role;
 use antiphon_protocol::plugins::{CAPABILITIES_CARD, PROFILE_CARD};
 use antiphon_protocol::widgets::Field;
 use parking_lot::RwLock;
@@ -18,9 +19,9 @@ use super::secrets::SECRET_PREFIX;
 use super::service::{STATUSES, Services};
 use super::settings::{SAVED, Saved};
 use super::{ContextSource, InlineWidget, Plugin, Service, Settings, SlotWidget};
-use crate::commands::CommandSet;
+use crate::commands::{CommandSet, Edit, Offered};
 use crate::secrets::SECRETS_SPACE;
-use crate::{Agent, Command, Error, OWNER, Runtime, Tool};
+use crate::{Agent, Command, Error, OWNER, Resolver, Runtime, Tool};
 
 const BUILT_IN_CARDS: [&str; 2] = [CAPABILITIES_CARD, PROFILE_CARD];
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -41,6 +42,8 @@ pub(super) struct State {
     pub(super) tools: Vec<Arc<dyn Tool>>,
     pub(super) slots: Vec<SlotWidget>,
     context: Vec<Arc<dyn ContextSource>>,
+    offered: Option<Offered>,
+    resolvers: Vec<Arc<dyn Resolver>>,
 }
 
 impl State {
@@ -55,7 +58,10 @@ impl State {
             crate::tools::check_names(std::slice::from_ref(tool)).map_err(|why| warn("tool", why)).is_ok()
         });
         slots.retain(|widget| widget.check(limits).map_err(|why| warn("slot widget", why.to_string())).is_ok());
+        let offer = |commands| Offered::new(plugin.id(), working.map(|_| commands).unwrap_or_default(), limits);
         Self {
+            offered: plugin.registered_commands(&settings).map(offer),
+            resolvers: working.map(|settings| plugin.resolvers(settings)).unwrap_or_default(),
             commands: working.map(|settings| plugin.commands(settings)).unwrap_or_default(),
             tools,
             slots,
@@ -95,6 +101,7 @@ pub(crate) struct Plugins {
     pub(super) services: tokio::sync::Mutex<Services>,
     pub(crate) stale: watch::Sender<()>,
     pub(super) data_changes: watch::Sender<()>,
+    rebuilt: watch::Sender<()>,
 }
 
 impl Plugins {
@@ -111,8 +118,8 @@ impl Plugins {
             inline.iter().try_for_each(|widget| markers.register(widget.kind.clone())).map_err(fault)?;
             entries.push(Arc::new(Entry { inline, service: plugin.service(), plugin }));
         }
-        let (snapshot, services, data_changes) = Default::default();
-        Ok((Self { entries, snapshot, services, data_changes, stale: watch::Sender::new(()) }, markers))
+        let (snapshot, services, data_changes, rebuilt) = Default::default();
+        Ok((Self { entries, snapshot, services, data_changes, rebuilt, stale: watch::Sender::new(()) }, markers))
     }
 
     pub(super) fn snapshot(&self) -> Arc<Snapshot> {
@@ -160,6 +167,34 @@ impl Runtime {
     /// The same `Arc` is returned until they change, so `Arc::ptr_eq` tells when to rebuild what was made from them.
     pub fn settings(&self, plugin: &str) -> Arc<Settings> {
         self.0.plugins.snapshot().get(plugin).map(|state| state.settings.clone()).unwrap_or_default()
+    }
+
+    /// Returns once a plugin's settings are no longer `current`.
+    pub async fn until_settings_change(&self, plugin: &str, current: &Arc<Settings>) {
+        let mut rebuilt = self.0.plugins.rebuilt.subscribe();
+        while self.settings(plugin) == *current && rebuilt.changed().await.is_ok() {}
+    }
+
+    /// A plugin's settings as they are stored, for [`Plugin::prepare`], which runs before any are in memory.
+    pub async fn stored_settings(&self, plugin: &str) -> Result<Settings, Error> {
+        let (saved, revealed, _) = self.read_saved(plugin).await?;
+        let entry = self.0.plugins.entries.iter().find(|entry| entry.plugin.id() == plugin);
+        Ok(entry.map(|entry| Settings::resolve(&*entry.plugin, &saved, &revealed)).unwrap_or_default())
+    }
+
+    /// The plugin of this type, if one was added.
+    pub fn plugin_of_type<P: Plugin>(&self) -> Option<&P> {
+        self.0.plugins.entries.iter().find_map(|entry| (&*entry.plugin as &dyn std::any::Any).downcast_ref())
+    }
+
+    pub(crate) fn plugin_resolvers(&self) -> Vec<Arc<dyn Resolver>> {
+        self.0.plugins.snapshot().working().flat_map(|state| &state.resolvers).cloned().collect()
+    }
+
+    /// What plugins register in this agent's conversations with a person of this role.
+    pub(crate) fn offered(&self, agent: &Agent, role: Role) -> Vec<Edit> {
+        let snapshot = self.0.plugins.snapshot();
+        agent.registrars.iter().filter_map(|id| snapshot.get(id)?.offered.as_ref()?.to(role)).collect()
     }
 
     /// The tools of every working plugin, less those that the owner has switched off.
@@ -252,6 +287,7 @@ impl Runtime {
                 |agent: &Arc<Agent>| (agent.name.clone(), agent.commands.joined(offered(), self.limits()).into());
             *plugins.snapshot.write() =
                 Arc::new(Snapshot { commands: takers.map(join).collect(), states: states.clone() });
+            plugins.rebuilt.send_replace(());
             self.0.hub.changed(Some(OWNER), "plugins");
             self.0.hub.changed(None, "extensions");
             self.0.hub.changed(None, "entity-types");

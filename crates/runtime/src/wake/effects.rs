@@ -288,7 +288,8 @@ impl Run {
             return Ok(Some(address.clone()));
         }
         let manifest = self.runtime().row(self.entity().id, MANIFESTS, id).await?;
-        Ok(manifest.as_ref().map(decode).transpose()?.map(|ManifestRow::Child { entity }| entity))
+        let Some(ManifestRow::Child { entity }) = manifest.as_ref().map(decode).transpose()? else { return Ok(None) };
+        Ok(Some(entity))
     }
 }
 

@@ -9,6 +9,7 @@ mod driver;
 mod effects;
 mod leftovers;
 mod outbox;
+mod pinned;
 mod reply;
 mod run;
 mod secrets;

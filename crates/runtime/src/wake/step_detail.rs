@@ -51,7 +51,7 @@ impl Ctx {
         StepRow { detail: self.scope.pending.lock().detail.clone(), ..row.clone() }
     }
 
-    fn shows_details(&self) -> bool {
+    pub(super) fn shows_details(&self) -> bool {
         self.principal().role > Role::Guest && self.channel() == crate::Channel::Private
     }
 }

@@ -14,7 +14,7 @@ use super::ctx::Scope;
 use super::effects::{Effect, Plan};
 use super::run::{Run, persist};
 use super::{Ctx, InboxMessage};
-use crate::collections::{INBOX, STEP_RESULTS, STEPS, decode, put};
+use crate::collections::{COMMANDS, INBOX, STEP_RESULTS, STEPS, decode, put};
 use crate::inbox::{check_nesting, inbox_put};
 use crate::{Error, Outcome};
 
@@ -146,6 +146,7 @@ impl Ctx {
     }
 
     /// Takes the `steer` messages that the principal has sent since the wake began. They get no wake of their own.
+    /// One that holds a command is left to run next.
     pub async fn take_steering(&self) -> Outcome<Vec<InboxMessage>> {
         let (_, key) = self.name_step("\u{1}steering");
         let (recorded, replaying) = {
@@ -211,6 +212,15 @@ impl Run {
         if has_outbox { self.holder.drain_outbox(Queue::Leave).await } else { Ok(()) }
     }
 
+    /// Only a wake of its own would run its commands and load its skills.
+    async fn has_command(&self, message: &InboxMessage) -> Result<bool, Error> {
+        let input = message.input().unwrap_or_default();
+        let names = input.nodes().iter().filter_map(|node| node.command_name());
+        let queries: Vec<_> = names.map(|name| Query::Key(COMMANDS, name.to_owned())).collect();
+        let found = self.runtime().store().read(self.entity().id, queries).await?.found;
+        Ok(found.iter().any(|found| !found.rows.is_empty()))
+    }
+
     async fn take_steering(&self, step_key: &str) -> Result<Vec<InboxMessage>, Error> {
         let _gate = self.gate.lock().await;
         let (mut plan, mut taken) = (Plan::default(), Vec::new());
@@ -221,7 +231,11 @@ impl Run {
             }
             let row: InboxRow = decode(&stored)?;
             if row.mode == Mode::Steer && row.from == self.principal.id {
-                taken.push(InboxMessage::new(&stored.key, &row));
+                let message = InboxMessage::new(&stored.key, &row);
+                if self.has_command(&message).await? {
+                    continue;
+                }
+                taken.push(message);
                 let done = inbox_put(&stored.key, &InboxRow { status: InboxStatus::Processed, started: true, ..row })?;
                 plan.writes.push(Write::Put(Put { move_to_end: true, ..done }));
                 plan.checks.push(Check::Row(INBOX, stored.key, Some(stored.version)));

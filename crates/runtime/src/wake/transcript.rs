@@ -70,7 +70,7 @@ impl Ctx {
 
     /// Whether the conversation is the principal's own. In any other, nothing personal of theirs may be used.
     pub fn channel(&self) -> Channel {
-        if self.run.entity().owner == self.principal().id { Channel::Private } else { Channel::Group }
+        Channel::of(self.run.entity(), self.principal())
     }
 
     /// Keeps a call for [`Runtime::model_calls`], under the running step. It lands at once, even if the step fails.

@@ -1,5 +1,6 @@
 //! Every route of the API.
 
+mod context;
 mod embed;
 mod entities;
 mod events;
@@ -30,6 +31,7 @@ use entity_path;
 pub(crate) fn all() -> ApiRouter<App> {
     ApiRouter::new()
         .api_route("/health", get_with(async || "ok", |op| op.id("health").summary("Say that the server is up")))
+        .merge(context::routes())
         .merge(embed::routes())
         .merge(entities::routes())
         .merge(events::routes())

@@ -47,6 +47,7 @@ function Reasoning({ step }: { step: Step }): JSX.Element {
 function Call({ step }: { step: Step }): JSX.Element {
   const { name, status, detail } = step.value;
   const { icon, words } = STATUS[status];
+  if (detail?.kind === "context") return <Given name={name} {...detail} />;
   const heading = (
     <>
       <Icon name={icon} />
@@ -63,6 +64,24 @@ function Call({ step }: { step: Step }): JSX.Element {
         <dt>{status === "failed" ? "Error" : "Result"}</dt>
         <dd>{detail.output}</dd>
       </dl>
+    </Disclosure>
+  );
+}
+
+/** A skill or a reference that was read for the model. Without text, the summary says why it was not. */
+function Given({ name, summary, text }: Record<"name" | "summary" | "text", string>): JSX.Element {
+  const heading = (
+    <>
+      <Icon name={text ? "layers" : "info"} />
+      <span>
+        <code>{name}</code> {summary}
+      </span>
+    </>
+  );
+  if (!text) return <p class="step-heading">{heading}</p>;
+  return (
+    <Disclosure heading={heading}>
+      <p class="step-given">{text}</p>
     </Disclosure>
   );
 }

@@ -28,7 +28,7 @@ export async function startServer({ args = [], env = {}, example = "" } = {}) {
 
     async start() {
       // An example reads only the variables.
-      const place = { ANTIPHON_DATA: server.data, ANTIPHON_PORT: String(port) };
+      const place = { HOME: server.data, ANTIPHON_DATA: server.data, ANTIPHON_PORT: String(port) };
       child = spawn(binary, ["serve", ...args], {
         env: { ...process.env, ...place, ANTIPHON_OWNER_TOKEN: server.token, ...env },
       });
