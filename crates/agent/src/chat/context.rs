@@ -16,10 +16,6 @@ use crate::provider::Asking;
 /// Gates look at this many of the person's messages, so that "make it blue" still gets what "draw a chart" got.
 const RECENT_MESSAGES: usize = 3;
 
-/// Left out for small models, which take each "never" as a reason to refuse.
-const RULES: &str =
-    "Never say that you did something unless a tool did it. Never ask for a password, key or token in text.";
-
 type Rendered = (Weak<dyn ContextSource>, Option<String>);
 
 /// The text of each static source, for as long as the source lives.
@@ -53,7 +49,7 @@ pub(super) async fn gather(ctx: &Ctx, chat: &Chat, history: &History, asking: As
     }
 
     if asking != Asking::Schema {
-        context.lasting.push(section("rules", RULES.to_owned()));
+        context.lasting.push(section("prohibitions", chat.prohibitions.clone()));
     }
 
     let (role, channel, recent) = (ctx.role(), ctx.channel(), history.recent_text(RECENT_MESSAGES));

@@ -48,6 +48,7 @@ type Expander = Box<dyn Fn(Ctx, ComposerInput) -> BoxFuture<'static, Outcome<Vec
 #[must_use = "a chat does nothing until `reply` is awaited"]
 pub struct Chat {
     instructions: String,
+    prohibitions: String,
     pinned: Vec<(String, String)>,
     sources: Vec<Arc<dyn ContextSource>>,
     tools: Vec<Arc<dyn Tool>>,
@@ -73,6 +74,12 @@ impl Chat {
     /// Tells the model what it is for. The same words in every wake let providers cache them.
     pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
         self.instructions = instructions.into();
+        self
+    }
+
+    /// Says what the model must never do. Small models are not told, since they take each "never" as a reason to refuse.
+    pub fn prohibitions(mut self, prohibitions: impl Into<String>) -> Self {
+        self.prohibitions = prohibitions.into();
         self
     }
 

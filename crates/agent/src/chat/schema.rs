@@ -12,7 +12,7 @@ const MAX_ITEMS: usize = 8;
 pub(super) const GUIDE: &str = r#"Reply with one JSON object. Its "kind" is:
 - "answer" for a normal reply. Use this most of the time.
 - "choice" when the user wants to choose, pick or decide, or asks for options.
-- "form" when the user wants something booked, planned or recorded and you need details.
+- "form" when the user tells you to ask for details, or wants something booked, planned or recorded. Give one field for each detail.
 
 Examples:
 User: What is the capital of Peru?
@@ -21,6 +21,8 @@ User: Help me pick a colour for my bike.
 {"kind": "choice", "text": "Which colour do you like?", "options": ["Red", "Blue", "Black"]}
 User: Sign me up for the pottery class.
 {"kind": "form", "text": "I need a few details.", "fields": [{"label": "Name", "type": "text"}, {"label": "Start day", "type": "date"}]}
+User: [form:submit ask] {"Name":"Ana","Start day":"2027-03-01"}
+{"kind": "answer", "text": "Thank you, Ana. You would like to start on 1 March."}
 User: Give me some films to choose from.
 {"kind": "choice", "text": "Which film?", "options": ["Amélie", "Jaws", "Up"]}"#;
 

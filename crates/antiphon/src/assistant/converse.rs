@@ -5,8 +5,9 @@ use antiphon_agent::{Replied, Skills};
 use super::{guide, memory, title, tools};
 use crate::prelude::*;
 
-/// A small model takes each "never" as a reason to refuse, so the rules for keys and receipts are in the tools.
 const INSTRUCTIONS: &str = "You are Antiphon, a helpful personal assistant. Be brief and concrete.";
+const PROHIBITIONS: &str =
+    "Never say that you did something unless a tool did it. Never ask for a password, key or token in text.";
 
 /// Replies to the wake's message or answer, or to `prompt`.
 pub(super) async fn converse(ctx: &Ctx, prompt: Option<String>) -> Outcome {
@@ -29,7 +30,7 @@ pub(super) async fn converse(ctx: &Ctx, prompt: Option<String>) -> Outcome {
         };
         ctx.remember("title", name).await?;
     }
-    let mut chat = memory::equip(ctx, Chat::new().instructions(INSTRUCTIONS)).await?;
+    let mut chat = memory::equip(ctx, Chat::new().instructions(INSTRUCTIONS).prohibitions(PROHIBITIONS)).await?;
     chat = skills.equip(ctx, tools::equip(ctx, chat).await?).await?;
     if let Some(prompt) = prompt {
         chat = chat.prompt(prompt);
