@@ -12,7 +12,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::harness::{Api, Chat, OWNER_TOKEN, Reply, Server, antiphon, text};
+use crate::harness::{Api, Chat, DATABASE, OWNER_TOKEN, Reply, Server, antiphon, text};
 use crate::model::configure;
 
 #[tokio::test]
@@ -89,14 +89,16 @@ async fn stored_secrets_need_their_own_key() {
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
     let key = std::fs::read_to_string(&file).unwrap();
     std::fs::remove_file(&file).unwrap();
+    let database = server.database().unwrap_or_default().to_owned();
     for (given, said) in [("", "is missing"), (&"ab".repeat(32), "is not theirs"), ("canary", "64 hex digits")] {
         let mut command = antiphon(&server.home);
+        command.env(DATABASE, &database);
         let output = command.args(["serve", "--data", "data", "--port", "0"]).env("ANTIPHON_SECRET_KEY", given);
         let error = String::from_utf8(output.output().unwrap().stderr).unwrap();
         assert!(error.contains(said) && !error.contains("canary") && !file.exists(), "{error}");
     }
     let home = std::mem::replace(&mut server.home, TempDir::new().unwrap());
-    let server = Server::in_home(home, &[("ANTIPHON_SECRET_KEY", &key.to_uppercase())]);
+    let server = Server::in_home(home, &[("ANTIPHON_SECRET_KEY", &key.to_uppercase()), (DATABASE, &database)]);
     let refused = server.owner.chat("assistant/a").await.send("a stored value").await;
     assert_eq!(refused.json["error"]["code"], "pasted_secret");
 }
