@@ -9,6 +9,7 @@ mod asking;
 mod assistant;
 mod assistant_tools;
 mod budgets;
+mod discord;
 mod cli;
 mod events;
 mod migrate;

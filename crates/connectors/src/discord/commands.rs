@@ -67,7 +67,7 @@ fn command(command: &SlashCommand, renamed: &mut Renamed) -> Value {
     let is_typed = |argument: &&Argument| argument.field.kind != FieldType::Secret && !argument.field.kind.is_upload();
     for argument in command.arguments.iter().filter(is_typed).take(MAX_ITEMS) {
         let wanted = option_name(&argument.field.name);
-        let is_free = |name: &String| !name.is_empty() && options.iter().all(|option| option["name"] != *name);
+        let is_free = |name: &String| options.iter().all(|option| option["name"] != *name);
         let numbered = (2..).map(|number| format!("{wanted:.29}-{number}"));
         let name = std::iter::once(wanted.clone()).chain(numbered).find(is_free).expect("numbers never run out");
         if name != argument.field.name {
@@ -89,7 +89,8 @@ fn option_name(argument: &str) -> String {
         let is_legal = |c: char| c.is_ascii_alphanumeric() || c.is_lowercase() && c.len_utf16() == 1 || c == '_';
         name.extend(c.to_lowercase().map(|c| if is_legal(c) { c } else { '-' }));
     }
-    name.trim_matches('-').chars().take(LONGEST_NAME).collect()
+    let name = name.trim_matches('-');
+    if name.is_empty() { "option".to_owned() } else { name.chars().take(LONGEST_NAME).collect() }
 }
 
 /// No option is required, because a form asks for what is missing.

@@ -104,7 +104,9 @@ impl Discord {
         let sends = {
             let world = self.shared.world.lock();
             let ever = &world.message(on.place, &on.id).expect("the bot sent it").ever;
-            ever.iter().rfind(|(had, _)| had == control).expect("the message had this control").1.clone()
+            // A changed client can send any data.
+            let forged = || json!({ "component_type": 2, "custom_id": control.data });
+            ever.iter().rfind(|(had, _)| had == control).map_or_else(forged, |(_, sends)| sends.clone())
         };
         assert!(!sends.is_null(), "{label:?} opens a link, which the bot never hears of");
         self.begin(person, on.place, Some(&on.id), COMPONENT, sends)
