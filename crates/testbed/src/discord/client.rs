@@ -25,7 +25,7 @@ impl Discord {
     ///
     /// It waits for a session, though not for a connection.
     pub async fn write(&self, person: u32, place: Place, fields: Value) -> String {
-        self.until("start a session", |world| world.gateway.has_session().then_some(())).await;
+        self.watch("start a session", |world| (world.revoked || world.gateway.has_session()).then_some(())).await;
         self.shared.change(|world| {
             let id = world.next_id();
             let tagged = text(&fields["content"]).split("<@").skip(1).filter_map(|rest| Some(rest.split_once('>')?.0));
@@ -91,7 +91,7 @@ impl Discord {
     /// What an interaction has led to, once `is_ready` holds for it.
     pub async fn reaction(&self, id: &str, is_ready: impl Fn(&Reaction) -> bool) -> Reaction {
         let look = |world: &World| Some(&world.interactions[id].reaction).filter(|it| is_ready(it)).cloned();
-        self.until("answer an interaction", look).await
+        self.watch("answer an interaction", look).await
     }
 
     pub(super) async fn acknowledged(&self, id: String) -> Reaction {
@@ -136,7 +136,7 @@ impl Discord {
     async fn invocation(&self, name: &str, options: &[(&str, &str)]) -> Value {
         self.connected().await;
         let find = |world: &World| world.commands.iter().find(|command| command["name"] == name).cloned();
-        let command = self.until(&format!("publish /{name}"), find).await;
+        let command = self.watch(&format!("publish /{name}"), find).await;
         let mut data = json!({ "id": ids::serial(0), "type": 1, "name": name });
         let mut given = Vec::new();
         for &(name, typed) in options {

@@ -16,7 +16,7 @@ mod surface;
 mod world;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -68,12 +68,11 @@ impl Discord {
         Self { shared, _listeners: listeners }
     }
 
-    /// What `look` gives, once it gives something. It looks again after each thing that the bot does.
-    async fn until<T>(&self, what: &str, look: impl Fn(&World) -> Option<T>) -> T {
+    /// What `probe` gives, once it gives something. It is tried again after each thing that the bot does.
+    pub async fn until<T>(&self, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         let mut changes = self.shared.changes.subscribe();
         loop {
-            let found = look(&self.shared.world.lock());
-            if let Some(found) = found {
+            if let Some(found) = probe() {
                 return found;
             }
             if tokio::time::timeout(Duration::from_secs(30), changes.changed()).await.is_err() {
@@ -83,9 +82,13 @@ impl Discord {
         }
     }
 
+    async fn watch<T>(&self, what: &str, look: impl Fn(&World) -> Option<T>) -> T {
+        self.until(what, || look(&self.shared.world.lock())).await
+    }
+
     /// Returns once the bot has a live session.
     pub async fn connected(&self) {
-        self.until("connect", |world| world.gateway.is_live().then_some(())).await;
+        self.watch("connect", |world| world.gateway.is_live().then_some(())).await;
     }
 
     /// How often the bot has identified, and how often it has resumed.
@@ -119,6 +122,11 @@ impl Discord {
         self.shared.change(|world| world.may_delete = allowed);
     }
 
+    /// Makes every later download hang.
+    pub fn stall_downloads(&self) {
+        self.shared.change(|world| world.downloads_stall = true);
+    }
+
     /// Gives an account the [`role`] with this number, from 1 to 3, in a room's server. It is called `Role n`.
     pub fn give_role(&self, person: u32, room: u32, number: u32) {
         self.shared.change(|world| world.roles.entry((person, room)).or_default().push(role(room, number)));
@@ -132,6 +140,11 @@ impl Discord {
     /// The bodies of the bot's messages in a place, oldest first.
     pub fn bodies(&self, place: Place) -> Vec<Value> {
         self.shared.world.lock().shown(place).map(|message| message.body.clone()).collect()
+    }
+
+    /// When the bot last sent a new message to a place.
+    pub fn last_sent_at(&self, place: Place) -> Option<Instant> {
+        self.shared.world.lock().shown(place).last().map(|message| message.sent_at)
     }
 
     /// Every REST request so far.

@@ -75,6 +75,9 @@ impl World {
         if sent.contains_key("authorization") {
             self.violations.push(format!("the token was sent to {path}"));
         }
+        if self.downloads_stall {
+            return Body::from_stream(futures_util::stream::pending::<io::Result<Bytes>>()).into_response();
+        }
         let id = path.strip_prefix("/attachments/").and_then(|rest| rest.split('/').next());
         id.and_then(|id| self.files.get(id)).cloned().ok_or(StatusCode::NOT_FOUND).into_response()
     }

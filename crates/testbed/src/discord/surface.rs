@@ -85,7 +85,7 @@ impl Platform for Discord {
     }
 
     async fn command(&self, person: u32, place: Place, name: &str, arguments: &[(&str, &str)]) -> Option<String> {
-        self.until("publish its commands", |world| world.commands.first().map(drop)).await;
+        self.watch("publish its commands", |world| world.commands.first().map(drop)).await;
         let reaction = if self.menu(person).iter().any(|listed| listed == name) {
             self.invoke(person, place, name, arguments).await
         } else {

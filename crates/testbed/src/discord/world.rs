@@ -1,7 +1,7 @@
 //! Everything that the server knows.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -30,6 +30,7 @@ pub(super) struct World {
     pub(super) gateway: Gateway,
     pub(super) revoked: bool,
     pub(super) may_delete: bool,
+    pub(super) downloads_stall: bool,
     pub(super) violations: Vec<String>,
     pub(super) requests: Vec<Request>,
     pub(super) commands: Vec<Value>,
@@ -57,6 +58,7 @@ pub(super) struct BotMessage {
     pub(super) body: Value,
     pub(super) seen: Seen,
     pub(super) deleted: bool,
+    pub(super) sent_at: Instant,
     /// Every control that it has ever had, since a client may show an old version.
     pub(super) ever: Vec<(Control, Value)>,
 }
@@ -133,6 +135,7 @@ impl World {
             gateway: Gateway::new(gateway_url),
             revoked: false,
             may_delete: true,
+            downloads_stall: false,
             violations: Vec::new(),
             requests: Vec::new(),
             commands: Vec::new(),
@@ -173,7 +176,8 @@ impl World {
     /// Adds a message of the bot's, and gives its object. As on Discord, the bot hears it too.
     pub(super) fn post(&mut self, place: Place, body: &Value) -> Value {
         let seen = Seen { id: self.next_id(), place, text: String::new(), code: vec![], controls: vec![], edits: 0 };
-        let mut message = BotMessage { body: body.clone(), seen, deleted: false, ever: Vec::new() };
+        let mut message =
+            BotMessage { body: body.clone(), seen, deleted: false, sent_at: Instant::now(), ever: Vec::new() };
         message.draw();
         let mut object = message.object();
         if let Some(room) = ids::room_of(place) {

@@ -21,7 +21,8 @@ struct Book {
 }
 
 fn select(name: &str, kind: FieldType, count: usize, padding: usize) -> Field {
-    (0..count).fold(Field::new(name, kind), |it, n| it.option(format!("v{n}{}", "v".repeat(padding)), format!("Town {n}")))
+    (0..count)
+        .fold(Field::new(name, kind), |it, n| it.option(format!("v{n}{}", "v".repeat(padding)), format!("Town {n}")))
 }
 
 pub(super) fn agent() -> Agent {
@@ -40,7 +41,9 @@ pub(super) fn agent() -> Agent {
         .argument(Field::new("photo", FieldType::Image));
     let names = ["日本".to_owned(), "??".to_owned(), "É".repeat(40), "a.b".to_owned(), "a-b".to_owned()];
     let huge = (names.into_iter().chain((0..30).map(|n| format!("n{n}"))))
-        .fold(SlashCommand::new("huge", "word\n".repeat(90)), |it, name| it.argument(select(&name, FieldType::Select, 25, 90)));
+        .fold(SlashCommand::new("huge", "word\n".repeat(90)), |it, name| {
+            it.argument(select(&name, FieldType::Select, 25, 90))
+        });
     let many = (0..120).map(|n| SlashCommand::new(format!("zone-{n}"), "One of many"));
     let long = SlashCommand::new("a-name-that-is-too-long-for-discord", "Long");
     [travel, huge, long].into_iter().chain(many).fold(Agent::new("host").with_command(book), |agent, declaration| {
@@ -69,14 +72,21 @@ async fn options_are_typed_and_completed() {
     let rig = Rig::with("host", None).await;
     let book = options(&rig, "book").await;
     let kinds: Value = book.iter().map(|it| json!([it["name"], it["type"], it["autocomplete"] == true])).collect();
-    let expected = json!([["guests", 4, false], ["tip", 10, false], ["outside", 5, false], ["start-time", 3, true], ["waiter", 3, true]]);
+    let expected = json!([
+        ["guests", 4, false],
+        ["tip", 10, false],
+        ["outside", 5, false],
+        ["start-time", 3, true],
+        ["waiter", 3, true]
+    ]);
     assert_eq!((kinds, &book[0]["min_value"], &book[0]["max_value"]), (expected, &json!(1), &json!(8)));
     let travel = options(&rig, "travel").await;
     assert_eq!((travel.len(), &travel[0]["choices"][2]), (3, &json!({ "name": "Town 2", "value": "v2" })));
 
     assert_eq!(offers(&rig, OWNER, "book", ("waiter", "Ann")).await, [pair("Anna", "Anna")]);
     assert_eq!(offers(&rig, OWNER, "book", ("waiter", "slow")).await, []);
-    assert!(offers(&rig, OWNER, "book", ("start-time", "tomorrow 7pm")).await[0].0.contains("5 March 2030"));
+    let (read, typed) = offers(&rig, OWNER, "book", ("start-time", "tomorrow 7pm")).await.remove(0);
+    assert!(read.starts_with("Tue 5 Mar 2030, 19:00") && typed == "tomorrow 7pm", "{read}");
     assert_eq!(offers(&rig, OWNER, "travel", ("far", "")).await.len(), 25);
     assert_eq!(offers(&rig, OWNER, "travel", ("far", "n 57")).await, [pair("Town 57", "v57")]);
     let lists = ["Town 1, Town 0", "Town 1, Town 2"].map(|list| pair(list, list));
@@ -84,9 +94,13 @@ async fn options_are_typed_and_completed() {
     assert_eq!(offers(&rig, 2, "book", ("waiter", "Ann")).await, []);
 
     let waiter = r#"Al "the" /travel x=1"#;
-    let given = [("guests", "2"), ("tip", "1.125"), ("outside", "true"), ("start-time", "tomorrow 7pm"), ("waiter", waiter)];
+    let given =
+        [("guests", "2"), ("tip", "1.125"), ("outside", "true"), ("start-time", "tomorrow 7pm"), ("waiter", waiter)];
     assert_eq!(rig.platform.command(OWNER, HOME, "book", &given).await, None);
-    assert_eq!(rig.sees(HOME, "Booked").await.text, format!("Booked 2 Some(1.125) true 2030-03-05T19:00:00Z Some({waiter:?})"));
+    assert_eq!(
+        rig.sees(HOME, "Booked").await.text,
+        format!("Booked 2 Some(1.125) true 2030-03-05T19:00:00Z Some({waiter:?})")
+    );
 }
 
 #[tokio::test]

@@ -62,8 +62,8 @@ async fn a_crash_loop_cannot_use_up_the_identifies() {
         rig.kill();
         rig.platform.disrupt(Disruption::InvalidSession);
         rig.clock.skip(Duration::from_secs(5));
-        rig.boot().await;
         let before = rig.platform.handshakes().0;
+        rig.boot().await;
         let is_over = async || rig.platform.handshakes().0 > before || rig.status().await.contains("limits how often");
         eventually("an identify, or a wait for one", async || is_over().await.then_some(())).await;
     }

@@ -15,20 +15,14 @@ async fn everything_is_acknowledged_in_time_while_the_store_stalls() {
     let (discord, modal) = (&rig.platform, rig.platform.open(OWNER, &form, "Fill in").await);
 
     let stall = stall_store(&rig);
-    let (tap, again, submit, command, notice, opening) = tokio::join!(
+    let (tap, again, submit, command, notice) = tokio::join!(
         discord.press(OWNER, &choice, "Yes"),
         discord.press(OWNER, &choice, "No"),
         discord.submit(&modal, &[("Count", Type("lots"))]),
         discord.invoke(OWNER, HOME, "pr-review", &[("number", "7")]),
         discord.invoke(2, Place::Private(2), "new", &[]),
-        async {
-            // It has to wait for the taps before it.
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-            discord.press(OWNER, &form, "Fill in").await
-        },
     );
     assert_eq!([tap.kind, again.kind, submit.kind, command.kind, notice.kind], [6, 6, 6, 5, 5]);
-    assert!(opening.private.unwrap().text.contains("Press it again"));
     drop(stall);
 
     rig.sees(HOME, "Reviewing 7").await;
@@ -38,6 +32,18 @@ async fn everything_is_acknowledged_in_time_while_the_store_stalls() {
     assert!(discord.outcome(submit).await.unwrap().text.contains("not a number"));
     let loser = if rig.lab.answers.lock()[0].value.as_deref() == Some("y") { again } else { tap };
     assert!(discord.outcome(loser).await.unwrap().text.contains("already been answered"));
+}
+
+#[tokio::test]
+async fn a_modal_that_would_come_too_late_is_asked_for_again() {
+    let rig = Rig::start().await;
+    let form = Form::new("Menu").field(Field::new("menu", FieldType::File));
+    let asked = rig.ask(HOME, "Send it.", Question::new(form)).await;
+    let modal = rig.platform.open(OWNER, &asked, "Fill in").await;
+    rig.platform.stall_downloads();
+    assert_eq!(rig.platform.submit(&modal, &[("Menu", Upload("menu.txt", b"soup"))]).await.kind, 6);
+    assert!(rig.platform.tap(OWNER, &asked, "Fill in").await.unwrap().contains("Press it again"));
+    rig.settle(OWNER, Place::Room(1)).await;
 }
 
 #[tokio::test]
@@ -76,13 +82,17 @@ async fn a_long_form_is_paged_and_reopens_with_its_values_across_a_restart() {
     rig.sees(room, "got: ").await;
     let mut values = json!(rig.lab.answers.lock()[0].values);
     assert_eq!(values["menu"].take()["size"], 4);
-    assert_eq!(values, json!({ "name": "Ada", "guests": 2, "size": "l", "outside": true, "menu": null, "notes": "None" }));
+    assert_eq!(
+        values,
+        json!({ "name": "Ada", "guests": 2, "size": "l", "outside": true, "menu": null, "notes": "None" })
+    );
 }
 
 #[tokio::test]
 async fn no_modal_takes_a_secret_or_keeps_a_pasted_key() {
     let rig = Rig::start().await;
-    let form = Form::new("Account").field(Field::new("user", FieldType::Text)).field(Field::new("key", FieldType::Secret));
+    let form =
+        Form::new("Account").field(Field::new("user", FieldType::Text)).field(Field::new("key", FieldType::Secret));
     let modal = rig.platform.open(OWNER, &rig.ask(HOME, "Sign in.", Question::new(form)).await, "Fill in").await;
     assert_eq!(modal.labels(), ["User"]);
     let key = format!("ghp_{}m", "canary0123".repeat(3));
@@ -94,7 +104,8 @@ async fn no_modal_takes_a_secret_or_keeps_a_pasted_key() {
 #[tokio::test]
 async fn a_long_list_in_a_form_survives_its_page_counter_and_takes_several() {
     let rig = Rig::start().await;
-    let towns = (0..60).fold(Field::new("towns", FieldType::Multiselect), |it, n| it.option(format!("t{n}"), format!("Town {n}")));
+    let towns = (0..60)
+        .fold(Field::new("towns", FieldType::Multiselect), |it, n| it.option(format!("t{n}"), format!("Town {n}")));
     let asked = rig.ask(HOME, "Where?", Question::new(Form::new("Trip").field(towns))).await;
     let list = rig.platform.outcome(rig.platform.press(OWNER, &asked, "Fill in").await).await.unwrap();
     assert_eq!(rig.platform.tap(OWNER, &list, "1 / 3").await, None);

@@ -22,7 +22,12 @@ async fn a_room_is_heard_only_when_it_addresses_the_bot_and_tags_become_words() 
     let echo = rig.sees(room, "please").await;
     rig.platform.reply(OWNER, &echo, "thanks").await;
     rig.sees(room, "thanks").await;
-    let heard = ["ask @person2 of @Role 2 :wave: if 1 < 2 > 0", "😀 what does /unknown do?", "> /pr-review 1\n> please", "thanks"];
+    let heard = [
+        "ask @person2 of @Role 2 :wave: if 1 < 2 > 0",
+        "😀 what does /unknown do?",
+        "> /pr-review 1\n> please",
+        "thanks",
+    ];
     assert_eq!(sources(&rig), heard);
     assert_eq!(rig.lab.inputs.lock()[1]["nodes"][0]["start"], 13);
 
@@ -57,7 +62,9 @@ async fn an_admitted_role_lets_in_only_its_members() {
 async fn attachments_come_only_from_discord() {
     let (rig, foreign) = (Rig::start().await, TcpListener::bind("127.0.0.1:0").await.unwrap());
     let elsewhere = foreign.local_addr().unwrap();
-    for (n, url) in [format!("http://{elsewhere}/f"), format!("https://cdn.discordapp.com@{elsewhere}/f")].iter().enumerate() {
+    for (n, url) in
+        [format!("http://{elsewhere}/f"), format!("https://cdn.discordapp.com@{elsewhere}/f")].iter().enumerate()
+    {
         let mut file = rig.platform.attachment(&format!("f{n}.txt"), b"x");
         file["url"] = url.as_str().into();
         rig.platform.write(OWNER, HOME, json!({ "attachments": [file] })).await;
@@ -78,14 +85,18 @@ async fn markdown_is_written_in_discords_dialect() {
         ("*a*__b__", "*a*\u{200b}**b**"),
         ("> one\n>\n> two\n\nout", "> one\n> \n> two\n\nout"),
         ("1. first\n2. snake_case", "1\\. first\n2\\. snake\\_case"),
-        ("[docs](https://e.com/a_(b)) and https://e.com/x_y_z.", "[docs](<https://e.com/a_%28b%29>) and <https://e.com/x_y_z>."),
+        (
+            "[docs](https://e.com/a_(b)) and https://e.com/x_y_z.",
+            "[docs](<https://e.com/a_%28b%29>) and <https://e.com/x_y_z>.",
+        ),
         ("[https://bank.com](https://e.com/)", "<https://bank.com> (<https://e.com/>)"),
         ("<https://e.com>", "<https://e.com/>"),
         ("\\# no\n\\- no\n\\> <@1> <#2>", "\\# no\n\\- no\n\\> \\<@1> \\<#2>"),
         ("````md\n```js\n````", "```md\n``\u{200b}`\u{200b}js\n```"),
     ];
     rig.play(HOME, move |ctx| cases.iter().for_each(|(markdown, _)| ctx.reply(*markdown))).await;
-    let bodies = eventually("the replies", async || Some(rig.platform.bodies(HOME)).filter(|it| it.len() > cases.len())).await;
+    let bodies =
+        eventually("the replies", async || Some(rig.platform.bodies(HOME)).filter(|it| it.len() > cases.len())).await;
     let written: Vec<&str> = bodies[1..].iter().map(|body| body["content"].as_str().unwrap()).collect();
     assert_eq!(written, cases.map(|(_, written)| written));
 }
@@ -93,13 +104,17 @@ async fn markdown_is_written_in_discords_dialect() {
 #[tokio::test]
 async fn any_text_is_cut_into_parts_that_show_it_as_it_is() {
     let rig = Rig::start().await;
-    let pieces = ["*", "**", "_", "~~", "`", "```", "||", "\\", "<@1>", "[a](b)", "\n# ", "\n> ", "\n- ", "\n1. ", "😀", " ", "word"];
+    let pieces = [
+        "*", "**", "_", "~~", "`", "```", "||", "\\", "<@1>", "[a](b)", "\n# ", "\n> ", "\n- ", "\n1. ", "😀", " ",
+        "word",
+    ];
     let mut seed = 7_u64;
     let mut random = move |below: usize| {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (seed >> 33) as usize % below
     };
-    let texts: Vec<String> = (0..4).map(|_| (0..1000 + random(500)).map(|_| pieces[random(pieces.len())]).collect()).collect();
+    let texts: Vec<String> =
+        (0..4).map(|_| (0..1000 + random(500)).map(|_| pieces[random(pieces.len())]).collect()).collect();
     let sent = texts.clone();
     rig.play(HOME, move |ctx| {
         for (n, text) in sent.iter().enumerate() {

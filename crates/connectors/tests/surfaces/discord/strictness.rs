@@ -16,14 +16,18 @@ impl Caller {
     async fn call(&self, method: Method, path: &str, body: Value) -> (u16, Value) {
         let url = format!("{}{path}", self.0.config()["apiUrl"].as_str().unwrap());
         let request = antiphon_connectors::http::client(&url.parse().unwrap()).unwrap().request(method, url);
-        let request = request.header("authorization", format!("Bot {TOKEN}")).header("user-agent", "DiscordBot (test, 1)");
+        let request =
+            request.header("authorization", format!("Bot {TOKEN}")).header("user-agent", "DiscordBot (test, 1)");
         let response = request.json(&body).send().await.unwrap();
         (response.status().as_u16(), response.json().await.unwrap_or_default())
     }
 
     async fn messages_path(&self) -> String {
         let body = json!({ "recipient_id": Discord::account(OWNER) });
-        format!("/channels/{}/messages", self.call(Method::POST, "/users/@me/channels", body).await.1["id"].as_str().unwrap())
+        format!(
+            "/channels/{}/messages",
+            self.call(Method::POST, "/users/@me/channels", body).await.1["id"].as_str().unwrap()
+        )
     }
 
     async fn acknowledge(&self, id: &str, body: Value) -> Value {
@@ -38,7 +42,8 @@ fn message(field: &str, value: Value) -> Value {
 }
 
 fn buttons(ids: &[String]) -> Value {
-    let buttons: Value = ids.iter().map(|id| json!({ "type": 2, "style": 1, "label": "Go", "custom_id": id })).collect();
+    let buttons: Value =
+        ids.iter().map(|id| json!({ "type": 2, "style": 1, "label": "Go", "custom_id": id })).collect();
     message("components", json!([{ "type": 1, "components": buttons }]))
 }
 
