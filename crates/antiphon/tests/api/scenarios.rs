@@ -50,5 +50,5 @@ async fn widgets_are_checked_and_answered_and_faults_are_named() {
 #[test]
 fn the_shipped_scenarios_can_be_read() {
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scenarios")).unwrap();
-    assert!(files.map(|file| Scenario::read(&file.unwrap().path()).unwrap().len()).sum::<usize>() >= 26);
+    assert!(files.map(|file| Scenario::read(&file.unwrap().path()).unwrap().len()).sum::<usize>() >= 30);
 }
