@@ -51,6 +51,9 @@ test("a task card follows its child through a crash, a stop, a reload and its de
   expect(await task.evaluate((card) => card === document.activeElement)).toBe(true);
   await page.reload();
   await expectStatus("Stopped");
+  await button("Context: 1 task").click();
+  await page.getByRole("dialog", { name: "Context" }).getByRole("group", { name: "Task: Build the site" }).waitFor();
+  await page.keyboard.press("Escape");
   const [{ entity }] = await server.rows(address(), "manifests");
   await server.call("DELETE", `/entities/${entity}`);
   await expectStatus("Deleted");
