@@ -122,9 +122,10 @@ impl Session<'_> {
     }
 
     fn keep(&self, ctx: &Ctx, history: &History, speaker: Speaker, completion: Completion) -> Outcome<Round> {
+        let shortfall = completion.shortfall();
         let said = speaker.finish(ctx, history, completion, self.toolbox.offers_ask());
         if said.is_empty() && !self.has_shown {
-            return Err("The model's reply was empty.".into());
+            return Err(shortfall.unwrap_or("The model's reply was empty.").into());
         }
         Ok(Round::Said(said))
     }

@@ -56,7 +56,8 @@ impl Speaker {
     /// Completes the reply with the widgets that were asked for, and adds the turn to the history.
     pub(super) fn finish(self, ctx: &Ctx, history: &History, completion: Completion, offers_ask: bool) -> Said {
         let Self { stream, prose, spoken } = self;
-        let Completion { turn: Turn { text: raw, mut calls, native }, truncated, .. } = completion;
+        let shortfall = completion.shortfall();
+        let Turn { text: raw, mut calls, native } = completion.turn;
         let mut said = Said { constrained: prose.is_some(), ..Said::default() };
         if said.constrained {
             calls.extend(schema::read_call(&raw));
@@ -85,9 +86,7 @@ impl Speaker {
                 }
             });
         }
-        if truncated {
-            after.push(Segment::note("The model reached its length limit, so this reply is not complete."));
-        }
+        after.extend(shortfall.map(Segment::note));
         said.asked |= stream.finish_with(after).iter_mut().any(|segment| segment.key_slot().is_some());
 
         history.save(ctx);

@@ -136,7 +136,9 @@ impl Reader for Stream {
             "message_delta" => {
                 self.count(&event["usage"]);
                 let reason = event["delta"]["stop_reason"].as_str();
-                self.completion.truncated |= matches!(reason, Some("max_tokens" | "model_context_window_exceeded"));
+                self.completion.filtered |= reason == Some("refusal");
+                self.completion.truncated |=
+                    matches!(reason, Some("max_tokens" | "model_context_window_exceeded" | "refusal"));
             }
             "message_stop" => return Ok(true),
             "error" => return Err(ModelError::refusal(None, &event)),

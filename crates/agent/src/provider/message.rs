@@ -132,8 +132,20 @@ pub struct Completion {
     pub reasoning: String,
     /// The tokens used, if the provider said.
     pub usage: Option<Usage>,
-    /// Whether it ran into its length limit. Its tool calls are then left out.
+    /// Whether it was ended before the model had finished. Its tool calls are then left out.
     pub truncated: bool,
+    /// Whether the provider's content filter did that, and not the length limit.
+    pub filtered: bool,
+}
+
+impl Completion {
+    /// Why it is not complete, in words for the person.
+    pub(crate) fn shortfall(&self) -> Option<&'static str> {
+        self.truncated.then_some(match self.filtered {
+            true => "The provider's content filter stopped the model, so this reply is not complete.",
+            false => "The model reached its length limit, so this reply is not complete.",
+        })
+    }
 }
 
 /// A piece of a call that is still running.

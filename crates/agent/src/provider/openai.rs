@@ -114,11 +114,18 @@ impl Stream {
         let (index, id, name) = (piece["index"].as_u64(), filled(&piece["id"]), filled(&piece["function"]["name"]));
         let continues = |call: &PartialCall| {
             let same_place = index.is_none() || call.index == index;
-            match id {
-                Some(id) => same_place && call.id == id,
-                // With no id at all, a name after whole arguments is the only sign of another call.
-                None => same_place && (name.is_none() || serde_json::from_str::<Value>(&call.arguments).is_err()),
-            }
+            let is_whole = || serde_json::from_str::<Value>(&call.arguments).is_ok();
+            same_place
+                && match (id, name) {
+                    (None, None) => true,
+                    // Without a new id, a name after whole arguments is the only sign of another call.
+                    (None, Some(_)) => !is_whole(),
+                    (Some(id), Some(name)) => call.id == id && (call.name == name || !is_whole()),
+                    // Some servers make up an id for each fragment.
+                    (Some(id), None) => {
+                        call.id == id || filled(&piece["function"]["arguments"]).is_some() && !is_whole()
+                    }
+                }
         };
         let place = self.calls.iter().rposition(continues).unwrap_or_else(|| {
             self.calls.push(PartialCall { index, id: id.unwrap_or_default().into(), ..PartialCall::default() });
@@ -183,7 +190,12 @@ impl Reader for Stream {
             self.completion.usage = Some(Usage { input, output, cached });
         }
         let (choice, delta) = (&chunk["choices"][0], &chunk["choices"][0]["delta"]);
-        self.completion.truncated |= choice["finish_reason"] == "length";
+        match choice["finish_reason"].as_str() {
+            Some("length" | "model_length") => self.completion.truncated = true,
+            Some("content_filter") => (self.completion.truncated, self.completion.filtered) = (true, true),
+            Some("error") => return Err(ModelError::refusal(None, &choice["error"])),
+            _ => {}
+        }
         if let Some(text) = filled(&delta[REASONING]).or_else(|| filled(&delta["reasoning"])) {
             keep(&mut self.completion, Delta::Reasoning(text), emit);
         }
@@ -192,6 +204,15 @@ impl Reader for Stream {
         }
         if let Some(text) = filled(&delta["content"]).or_else(|| filled(&delta["refusal"])) {
             self.splitter.push(text, &mut |delta| keep(&mut self.completion, delta, emit));
+        }
+        // Mistral's reasoning models send a list of parts.
+        for part in delta["content"].as_array().into_iter().flatten() {
+            for text in part["thinking"].as_array().into_iter().flatten().filter_map(|it| filled(&it["text"])) {
+                keep(&mut self.completion, Delta::Reasoning(text), emit);
+            }
+            if let Some(text) = filled(&part["text"]) {
+                self.splitter.push(text, &mut |delta| keep(&mut self.completion, delta, emit));
+            }
         }
         if let Some(extra) = delta.get(EXTRA) {
             self.native.insert(EXTRA.into(), extra.clone());

@@ -72,7 +72,9 @@ async fn a_turn_with_reasoning_and_calls_is_read_and_accepted_back() {
 async fn calls_are_told_apart_however_a_server_numbers_them() {
     let piece = |index: Value, id: Value, name: Value, arguments: Value| json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
     let (none, expected) = (Value::Null, [("a".to_owned(), json!({"x": 1})), ("b".to_owned(), json!({"y": 2}))]);
-    for (index, ids) in [(json!(0), ["1", "2"]), (none.clone(), ["1", "2"]), (json!(0), ["", ""])] {
+    for (index, ids) in
+        [(json!(0), ["1", "2"]), (none.clone(), ["1", "2"]), (json!(0), ["", ""]), (json!(0), ["1", "1"])]
+    {
         let pieces = [
             piece(index.clone(), json!(ids[0]), json!("a"), json!("{\"x\"")),
             piece(index.clone(), none.clone(), none.clone(), json!(":1}")),
@@ -87,6 +89,45 @@ async fn calls_are_told_apart_however_a_server_numbers_them() {
         piece(json!(1), none.clone(), none.clone(), json!(":2}")),
     ];
     assert_eq!(read_calls(&interleaved).await, expected);
+    let renamed = [
+        piece(json!(0), json!("1"), json!("a"), json!("{\"x\"")),
+        piece(json!(0), json!("2"), none.clone(), json!(":1}")),
+        piece(json!(0), json!("3"), none.clone(), none.clone()),
+        piece(json!(0), json!("3"), json!("b"), json!("{\"y\":2}")),
+    ];
+    assert_eq!(read_calls(&renamed).await, expected);
+}
+
+#[tokio::test]
+async fn content_may_be_a_list_of_parts() {
+    let text = |text| json!({"type": "text", "text": text});
+    let contents = [json!([{"type": "thinking", "thinking": [text("Hm")]}, text("Hello")]), json!(" there")];
+    let server = ScriptedModel::start().await;
+    server.then(Script::raw([chunks(&contents.map(|content| json!({"delta": {"content": content}})))]));
+    let completion = send(&server.model(Provider::OpenAi), &hello()).await.unwrap();
+    assert_eq!((&*completion.reasoning, &*completion.turn.text), ("Hm", "Hello there"));
+}
+
+#[tokio::test]
+async fn a_reply_that_the_provider_ended_is_not_taken_as_whole() {
+    let call = json!({"index": 0, "id": "1", "function": {"name": "a"}});
+    let ended = |reason| {
+        let begun = json!({"delta": {"content": "Half", "tool_calls": [call]}});
+        Script::raw([chunks(&[begun, json!({"delta": {}, "finish_reason": reason})])])
+    };
+    let refused = [
+        json!({"type": "content_block_start", "content_block": {"type": "tool_use", "id": "1", "name": "a", "input": {}}}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "refusal"}}),
+        json!({"type": "message_stop"}),
+    ];
+    let server = ScriptedModel::start().await;
+    server.then(ended("content_filter")).then(Script::raw(refused.map(|event| format!("data: {event}\n\n"))));
+    for provider in BOTH {
+        let completion = send(&server.model(provider), &hello()).await.unwrap();
+        assert!(completion.truncated && completion.filtered && completion.turn.calls.is_empty());
+    }
+    server.then(ended("error"));
+    assert_eq!(send(&server.model(Provider::OpenAi), &hello()).await.unwrap_err().kind(), ModelErrorKind::Unavailable);
 }
 
 #[tokio::test]
