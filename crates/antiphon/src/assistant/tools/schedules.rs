@@ -125,6 +125,12 @@ fn read_repeat(when: &str) -> Outcome<(Repeat, String)> {
             _ => rest.push(word),
         }
     }
+    if repeats.contains(&Repeat::Monthly)
+        && let Some(moment) = on_day_of_month(&rest)
+        && repeats.iter().all(|repeat| matches!(repeat, Repeat::Monthly | Repeat::Daily))
+    {
+        return Ok((Repeat::Monthly, moment));
+    }
     let has = |words: &[&str]| rest.iter().filter(|word| words.contains(word)).count();
     let irregular =
         has(&DAYS) > 1 || has(&["other", "second", "first", "last", "days", "weeks", "months", "except"]) > 0;
@@ -140,6 +146,24 @@ fn read_repeat(when: &str) -> Outcome<(Repeat, String)> {
                 .into())
         }
     }
+}
+
+/// Turns "the 1st of, at 9am" into a moment in January, which has every day that a month can have.
+fn on_day_of_month(words: &[&str]) -> Option<String> {
+    let day = |word: &str| match word {
+        "first" => Some(1),
+        "last" => Some(31),
+        _ => ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending)?.parse::<u8>().ok()),
+    };
+    let [only] = words.iter().filter_map(|word| day(word)).collect::<Vec<_>>()[..] else { return None };
+    let is_time = |word: &&str| day(word).is_none() && !matches!(*word, "the" | "of" | "day" | "month");
+    let time: Vec<&str> = words.iter().copied().filter(is_time).collect();
+    // Any other word, as in "the last working day", means something else.
+    let is_plain = |word: &&str| {
+        word.starts_with(|c: char| c.is_ascii_digit())
+            || matches!(*word, "at" | "am" | "pm" | "noon" | "in" | "morning" | "afternoon" | "evening")
+    };
+    time.iter().all(is_plain).then(|| format!("{only} january {}", time.join(" ")))
 }
 
 fn when_field(repeat: Repeat) -> Field {
