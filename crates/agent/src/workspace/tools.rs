@@ -43,6 +43,8 @@ pub(super) fn all(root: &Arc<Path>) -> Vec<Arc<dyn Tool>> {
     let [for_files, for_worktrees, for_changes] = [(); 3].map(|()| root.clone());
     let read = TypedTool::new("read_workspace_file", move |_, ReadFile { path, from_line }| {
         let root = for_files.clone();
+        // A model is told whole paths, by a stack trace for example.
+        let path = Path::new(&path).strip_prefix(&root).ok().and_then(Path::to_str).unwrap_or(&path).to_owned();
         blocking(move || Ok(files::excerpt(&files::read(&root, &path)?, from_line.unwrap_or(1), FILE_BYTES)))
     });
     let worktree = TypedTool::new(WORKTREE_TOOL, move |_, Worktree { branch }| {

@@ -117,6 +117,12 @@ async fn nothing_ignored_or_outside_is_offered_or_read_and_only_the_owner_gets_a
     assert_eq!(prompt.matches("was not read").count(), references.len() - 1);
     assert!(desk.chat.get("/events").await.text.contains("not read. Git ignores it"));
 
+    for (path, is_read) in [("shop/src/open.rs", true), ("shop/../private.rs", false), ("shop/.env", false)] {
+        desk.model.then(Script::call("read_workspace_file", json!({ "path": desk.path(path) })));
+        desk.server.owner.chat(&format!("assistant/{}", path.len())).await.say("read it").await;
+        assert!(desk.prompt().contains("OPEN") == is_read && !desk.prompt().contains("CANARY"), "{path}");
+    }
+
     let theirs = desk.guest().await.chat("assistant/g").await;
     for chat in [&theirs, &Chat { api: desk.server.owner.clone(), ..theirs.clone() }] {
         assert!(found(chat, "").await.is_empty());
