@@ -46,7 +46,7 @@ fn tool_of(name: &str) -> Option<&'static str> {
 pub(super) struct Examples {
     pub(super) has_replied: bool,
     /// What the model is told of it.
-    notes: Vec<String>,
+    pub(super) notes: Vec<String>,
     /// Whether a tool gave something that the model should speak about.
     has_result: bool,
 }

@@ -2,6 +2,9 @@
 
 use serde_json::{Map, Value};
 
+const READ_KEYS: [&str; 6] =
+    ["name", "description", "user-invocable", "disable-model-invocation", "argument-hint", "arguments"];
+
 /// Why a skill did not load.
 #[derive(Debug)]
 pub(super) struct Fault {
@@ -118,6 +121,13 @@ fn quote_prose(lines: &mut [String]) {
         let rest = &lines[at + 1..at + 1 + lines[at + 1..].iter().take_while(goes_on).count()];
         let whole = rest.iter().fold(first.to_owned(), |whole, line| whole + " " + line.trim());
         let is_text = matches!(&*fold(key), "description" | "argument-hint" | "compatibility");
+        // What is nested under a key that is never read, such as `metadata`, cannot break the skill.
+        if first.is_empty() && !is_text && !READ_KEYS.contains(&&*fold(key)) {
+            let (bare, count) = (format!("{key}:"), rest.len());
+            lines[at] = bare;
+            lines[at + 1..at + 1 + count].fill(String::new());
+            continue;
+        }
         if !is_prose(&fold(key), whole.trim()) || first.is_empty() && !is_text {
             lines[at] = format!("{key}: {first}");
             continue;

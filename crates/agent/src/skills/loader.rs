@@ -81,7 +81,8 @@ impl Skills {
         // Each skill once, with the arguments of each of its uses.
         let mut uses: Vec<(&Arc<Skill>, Vec<String>)> = Vec::new();
         let mut too_many = false;
-        for Invocation { name, text } in invocations(ctx, &input).await? {
+        let (invoked, dispatched) = invocations(ctx, &input).await?;
+        for Invocation { name, text } in invoked {
             let (Some(skill), text) = (shelf.get(&name), clip(&text, MAX_ARGUMENT_CHARS)) else { continue };
             let place = uses.iter().position(|(earlier, _)| earlier.name() == name);
             match place {
@@ -102,7 +103,8 @@ impl Skills {
         if too_many {
             ctx.reply(Segment::note(format!("Only the first {MAX_LOADED} skills of a message are loaded.")));
         }
-        let examples = Examples::run(ctx, &input, &uses).await?;
+        let mut examples = Examples::run(ctx, &input, &uses).await?;
+        examples.notes.extend(dispatched.iter().map(|name| format!("[/{name} has run already. Do not do it again.]")));
         Ok(Self { shelf, examples })
     }
 
@@ -119,23 +121,27 @@ impl Skills {
     }
 }
 
-/// The skills in a message, each with its text as far as the next command.
-async fn invocations(ctx: &Ctx, input: &ComposerInput) -> Outcome<Vec<Invocation>> {
+/// The skills in a message, each with its text as far as the next command, and the other commands that ran beside them.
+async fn invocations(ctx: &Ctx, input: &ComposerInput) -> Outcome<(Vec<Invocation>, Vec<String>)> {
     let commands =
         ctx.slash_commands().named(input.nodes().iter().filter_map(|it| it.command_name()).collect()).await?;
     let is_skill =
         |name: &str| commands[name].source == CommandSource::Dynamic && commands[name].owner == SKILLS_PLUGIN;
     if !commands.keys().any(|name| is_skill(name)) {
-        return Ok(Vec::new());
+        return Ok(Default::default());
     }
+    let dispatched = match command::plan(input, |name| commands.contains_key(name)) {
+        Plan::Run(all) => all.into_iter().map(|it| it.name).filter(|name| !is_skill(name)).collect(),
+        _ => Vec::new(),
+    };
     // A picked command counts wherever it stands, as a skill does.
     let mut nodes = input.nodes().to_vec();
     nodes.retain(|node| node.command_name().is_some_and(|name| commands.contains_key(name)));
     nodes.iter_mut().for_each(|node| drop(node.extra.insert("picked".to_owned(), true.into())));
     let Plan::Run(all) = command::plan(&ComposerInput { nodes: Some(nodes), ..input.clone() }, |_| true) else {
-        return Ok(Vec::new());
+        return Ok(Default::default());
     };
-    Ok(all.into_iter().filter(|invocation| is_skill(&invocation.name)).collect())
+    Ok((all.into_iter().filter(|invocation| is_skill(&invocation.name)).collect(), dispatched))
 }
 
 /// The ids of the loaded skills' entries, oldest first.

@@ -80,6 +80,7 @@ async fn skills_as_people_save_them_load_the_same_and_a_broken_one_is_named_with
         with(&format!("description: |-\n  {SAID}\nallowed-tools: Bash(git:*), Read\nuser-invocable: Yes")),
         with(&format!("description: {}\n\nlicense: MIT", SAID.replace("tea. ", "tea.\n\t"))),
         with(&format!("description:\n  {SAID}\nallowed-tools:\n  - Read")),
+        with(&format!("metadata:\n  short: Use when: thirsty\ndescription: {SAID}\nhooks:\n\tstop: x")),
     ];
     for (number, bytes) in saved.iter().enumerate() {
         desk.write(&format!("data/skills/Tea {number}/SKILL.md"), bytes);
@@ -99,7 +100,7 @@ async fn skills_as_people_save_them_load_the_same_and_a_broken_one_is_named_with
     }
     desk.write("data/skills/last/skill.md", "---\nname: ZZ last\ndescription: '\"Tea\"' is it\n---");
     desk.command("zz-last").await;
-    let shown = status(&desk, "12 skills").await;
+    let shown = status(&desk, "13 skills").await;
     for (number, (_, why)) in broken.iter().enumerate() {
         assert!(shown.contains(&format!("bad{number}/SKILL.md:{why}")), "{why} in {shown}");
     }
@@ -110,6 +111,20 @@ async fn skills_as_people_save_them_load_the_same_and_a_broken_one_is_named_with
     }
     let hinted = desk.command("tea-6").await["arguments"].take();
     assert_eq!([&hinted[0]["name"], &hinted[1]["name"]], ["tea", "cups"]);
+}
+
+#[tokio::test]
+async fn a_command_beside_a_skill_lands_first_and_the_model_is_told() {
+    let desk = Desk::start().await;
+    desk.write("data/skills/pour/SKILL.md", skill("Pours", "Pour."));
+    desk.command("pour").await;
+    desk.model.then(Script::text("").held(&Gate::default()));
+    desk.chat.send("/remind tea in 1 hour /remind cake in 2 hours /pour slowly").await.ok();
+    eventually("the call", async || desk.model.requests().pop()).await;
+    assert_eq!(names(&desk.chat, "schedules", "label").await, ["tea", "cake"]);
+    let prompt = desk.prompt();
+    assert!(prompt.contains("I will remind you") && prompt.contains("[/remind has run already"), "{prompt}");
+    assert_eq!(prompt.matches("/remind tea").count(), 1);
 }
 
 #[tokio::test]

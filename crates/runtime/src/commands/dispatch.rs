@@ -56,10 +56,15 @@ pub(crate) async fn dispatch(ctx: &Ctx) -> Outcome<bool> {
     for Invocation { name, text } in invocations {
         let command = &commands[&name];
         let Some(handler) = handler(ctx, command) else { continue };
-        match command::read_arguments(command, &text, &ctx.now()) {
-            Reading::Complete { values, .. } => run(ctx, command, &handler, values).await?,
-            Reading::Incomplete(form) => drop(ctx.ask(Question::new(form).resume(Resume::Command(name)))),
-        }
+        let start = async |ctx: Ctx| match command::read_arguments(command, &text, &ctx.now()) {
+            Reading::Complete { values, .. } => run(&ctx, command, &handler, values).await,
+            Reading::Incomplete(form) => {
+                ctx.ask(Question::new(form).resume(Resume::Command(name)));
+                Ok(())
+            }
+        };
+        // What follows may be a long reply that is stopped, so the command's work lands first.
+        if all_handled { start(ctx.clone()).await? } else { ctx.remember("command", start).await? }
     }
     Ok(all_handled)
 }
