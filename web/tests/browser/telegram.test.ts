@@ -37,7 +37,7 @@ test("the owner connects a bot, pairs with the card's code, and lets someone in"
     await expect.poll(said, { timeout: 10_000 }).not.toBe(before);
   }
   await send(1, "Olive", "yes");
-  await sidebar.getByRole("link", { name: "Telegram", exact: true }).click();
+  await sidebar.getByRole("link", { name: /^Telegram(?! settings)/ }).click();
   await replies.getByText("I will remind you").waitFor();
   expect(await page.getByRole("button", { name: "Submit" }).count()).toBe(0);
   expect(server.output).not.toContain(TOKEN);

@@ -1,10 +1,10 @@
-use antiphon_testbed::FastClock;
 use antiphon_testbed::platform::{Place, Platform, Seen};
 use antiphon_testbed::telegram::{TOKEN, Telegram, USERNAME};
+use antiphon_testbed::{Cluster, FastClock};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::harness::{Chat, Server, eventually, text};
+use crate::harness::{Chat, DATABASE, Server, eventually, text};
 
 const PHONE: Place = Place::Private(1);
 
@@ -82,4 +82,30 @@ async fn only_the_owner_in_person_lets_people_in() {
         pairings().await,
         json!({ "id": "telegram", "name": "Telegram", "accounts": [], "groups": [], "requests": [] })
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reply_from_another_process_is_delivered_and_a_dead_poller_is_replaced() {
+    let (telegram, database, key) =
+        (Telegram::start(FastClock::new(1)).await, Cluster::shared().new_database(), "ab".repeat(32));
+    let start = || Server::with(&[(DATABASE, &database), ("ANTIPHON_SECRET_KEY", &key)]);
+    let mut polling = start();
+    let settings = json!({ "enabled": true, "config": telegram.config() });
+    polling.owner.call(Method::PUT, "/api/plugins/telegram", settings).await.ok();
+    let issued =
+        async || Some(polling.owner.post("/api/pairing/telegram/codes", json!({})).await).filter(|it| it.status == 201);
+    telegram.say(1, PHONE, eventually("a code", issued).await.json["code"].as_str().unwrap()).await;
+    telegram.say(1, PHONE, "/remind tea").await;
+    let form = sees(&telegram, PHONE, "When (2 of 2)").await;
+
+    let other = start();
+    let question = other.owner.get("/api/questions").await.ok()["questions"][0].take();
+    let [entity, key] = ["entity", "key"].map(|field| question[field].as_str().unwrap());
+    let values = json!({ "values": { "what": "tea", "when": "2099-01-01T09:00" } });
+    other.owner.post(&format!("/api/entities/{entity}/interactions/{key}/answer"), values).await.ok();
+    assert_eq!(sees(&telegram, PHONE, "✓ /remind").await.id, form.id);
+
+    polling.kill();
+    telegram.say(1, PHONE, "/reminders").await;
+    assert!(sees(&telegram, PHONE, "Your reminders").await.text.contains("tea"));
 }
