@@ -207,6 +207,10 @@ placeholder?: string,
  */
 default?: JsonValue,
 /**
+ * Whether `default` was typed with a command, so that a chat need not ask for it again.
+ */
+given?: boolean,
+/**
  * Why the value typed with a command was not taken.
  */
 error?: string,
@@ -669,6 +673,10 @@ placeholder?: string,
  * What it is prefilled with, in the shape of an answer.
  */
 default?: JsonValue,
+/**
+ * Whether `default` was typed with a command, so that a chat need not ask for it again.
+ */
+given?: boolean,
 /**
  * Why the value typed with a command was not taken.
  */
@@ -1597,6 +1605,10 @@ placeholder?: string,
  * What it is prefilled with, in the shape of an answer.
  */
 default?: JsonValue,
+/**
+ * Whether `default` was typed with a command, so that a chat need not ask for it again.
+ */
+given?: boolean,
 /**
  * Why the value typed with a command was not taken.
  */

@@ -39,7 +39,7 @@ async fn a_reminder_is_set_from_a_phone_across_a_crash() {
     let review = sees(&telegram, PHONE, "What: Call mum\nWhen: ").await;
     assert_eq!(telegram.tap(1, &review, "Submit").await, None);
     assert!(sees(&telegram, PHONE, "I will remind you").await.text.contains("09:00 (UTC): Call mum"));
-    assert!(sees(&telegram, PHONE, "✓ /remind").await.controls.is_empty());
+    assert!(sees(&telegram, PHONE, "✓ Set a reminder").await.controls.is_empty());
 
     let listed = server.owner.get("/api/entities").await.ok();
     let same = listed["entities"].as_array().unwrap().iter().find(|it| it["title"] == "Telegram").unwrap();
@@ -103,7 +103,7 @@ async fn a_reply_from_another_process_is_delivered_and_a_dead_poller_is_replaced
     let [entity, key] = ["entity", "key"].map(|field| question[field].as_str().unwrap());
     let values = json!({ "values": { "what": "tea", "when": "2099-01-01T09:00" } });
     other.owner.post(&format!("/api/entities/{entity}/interactions/{key}/answer"), values).await.ok();
-    assert_eq!(sees(&telegram, PHONE, "✓ /remind").await.id, form.id);
+    assert_eq!(sees(&telegram, PHONE, "✓ Set a reminder").await.id, form.id);
 
     polling.kill();
     telegram.say(1, PHONE, "/reminders").await;

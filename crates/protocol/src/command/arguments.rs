@@ -52,7 +52,7 @@ pub fn read_arguments(command: &SlashCommand, text: &str, now: &ZonedDateTime) -
                 Ok(Value::Null) => {}
                 Ok(value) => {
                     values.insert(field.name.clone(), value.clone());
-                    field.default = Some(value);
+                    (field.default, field.given) = (Some(value), true);
                 }
                 Err(why) => (field.default, field.error) = (Some(value), Some(why)),
             },

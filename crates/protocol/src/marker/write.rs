@@ -91,7 +91,7 @@ fn write_task(task: &Task) -> String {
 
 fn write_form(form: &Form) -> String {
     let mut form = Form { key: None, ..form.clone() };
-    form.fields.iter_mut().for_each(|field| field.error = None);
+    form.fields.iter_mut().for_each(|field| (field.error, field.given) = (None, false));
     let mut out = String::from("[FORM]\n");
     let (mut in_string, mut escaped) = (false, false);
     for c in json!(form).to_string().chars() {

@@ -54,6 +54,10 @@ pub struct Field {
     /// What it is prefilled with, in the shape of an answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub default: Option<Value>,
+    /// Whether `default` was typed with a command, so that a chat need not ask for it again.
+    #[serde(default, skip_serializing_if = "is_false")]
+    #[ts(as = "Option<bool>", optional)]
+    pub given: bool,
     /// Why the value typed with a command was not taken.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

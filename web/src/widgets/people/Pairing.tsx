@@ -38,7 +38,7 @@ export function ChatAccounts({ client }: CardProps): JSX.Element {
 
 /** Anyone can choose any name, so the handle and the id go with it. */
 function identify({ handle, id }: Account): string {
-  return handle ? `@${handle} · ${id}` : id;
+  return handle ? `@${handle} · ID ${id}` : `ID ${id}`;
 }
 
 function Pairing({ client, platform }: CardProps & { platform: Pairings }): JSX.Element {

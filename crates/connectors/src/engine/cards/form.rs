@@ -101,11 +101,9 @@ impl<'a> Filling<'a> {
 
     /// A command's form does not ask again for what was typed with the command.
     fn next_from(&self, first: usize) -> usize {
-        let Form { title, id, .. } = self.form;
-        let is_command = id.is_some() && title.as_deref().and_then(|title| title.strip_prefix('/')) == id.as_deref();
         let is_settled = |field: &&Field| {
             let is_given =
-                self.draft.stage == Stage::Revising || is_command && !self.draft.entries.contains_key(&field.name);
+                self.draft.stage == Stage::Revising || field.given && !self.draft.entries.contains_key(&field.name);
             is_given && self.entry(field).is_some() && self.error(field).is_none()
         };
         first + self.fields.iter().skip(first).take_while(|field| is_settled(field)).count()
