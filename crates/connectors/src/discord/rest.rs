@@ -167,6 +167,8 @@ impl Answer {
             Some(10008 | 50083) => Fault::Gone,
             // An unknown channel, no access, closed private messages, no permission, no shared server, a locked thread.
             Some(10003 | 50001 | 50007 | 50013 | 50278 | 160005) => Fault::Blocked(why),
+            // Private chats are being opened too fast. It is a rate limit, but comes as a 400 or a 403.
+            Some(40003) => Fault::Unavailable(why),
             Some(0) | None if status == StatusCode::UNAUTHORIZED => Fault::Unauthorized(BAD_TOKEN.into()),
             // With no code it comes from something in between, and says nothing of the message.
             None => Fault::Unavailable(format!("the API answered {status}")),

@@ -26,6 +26,17 @@ const IN_A_CHAT: Rate = Rate { count: 3, per: Duration::from_secs(3) };
 const IN_A_GROUP: Rate = Rate { count: 20, per: Duration::from_secs(60) };
 const OVERALL: Rate = Rate { count: 30, per: Duration::from_secs(1) };
 
+/// What a 400 says when the fault is the chat's and not the message's, which can therefore wait.
+const CLOSED_TO_THE_BOT: [&str; 7] = [
+    "chat not found",
+    "thread not found",
+    "topic_closed",
+    "not enough rights",
+    "have no rights",
+    "chat_write_forbidden",
+    "chat_restricted",
+];
+
 const REVOKED: &str = "Telegram does not accept the bot token. Send /token to @BotFather, and enter the new one here.";
 
 #[derive(Default, Deserialize)]
@@ -131,9 +142,7 @@ impl Api {
             }
             (401, _) => Fault::Unauthorized(REVOKED.to_owned()),
             (403, _) => Fault::Blocked(why),
-            (400, _) if says(&["chat not found", "not enough rights", "thread not found", "topic_closed"]) => {
-                Fault::Blocked(why)
-            }
+            (400, _) if says(&CLOSED_TO_THE_BOT) => Fault::Blocked(why),
             (400, _) if says(&["message to edit not found", "message to delete not found", "can't be edited"]) => {
                 Fault::Gone
             }

@@ -139,15 +139,21 @@ impl Message {
         replied.filter(|it| it.from.as_ref().is_some_and(|from| from.id == me.id))
     }
 
-    /// The alias of the command that it starts with, if no bot is named anywhere in it.
-    fn bare_command(&self) -> Option<String> {
-        let rest = self.text.as_deref().filter(|text| !text.contains('@'))?.strip_prefix('/')?;
+    /// The alias of the command that it starts with, unless this bot is named anywhere in it.
+    fn bare_command(&self, me: &Me) -> Option<String> {
+        let is_me = |after: &str| {
+            let name = after.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
+            name.is_some_and(|name| name.eq_ignore_ascii_case(&me.username))
+        };
+        let rest = self.text.as_deref().filter(|text| !text.split('@').skip(1).any(is_me))?.strip_prefix('/')?;
         let name = rest.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).next()?;
         Some(menu::alias(&name.to_ascii_lowercase()))
     }
 
     /// Its text as Markdown, and whether that names the bot. `None` if it starts with another bot's command.
     fn source(&self, me: &Me) -> Option<(String, bool)> {
+        // Someone else's words are quoted, so that they run no command and address nobody.
+        let is_forwarded = self.other.contains_key("forward_origin");
         let units: Vec<u16> = self.text.as_deref().unwrap_or_default().encode_utf16().collect();
         let (mut source, mut at, mut names_bot) = (String::new(), 0, false);
         for entity in &self.entities {
@@ -158,6 +164,7 @@ impl Message {
             let text = String::from_utf16_lossy(text);
             let is_me = |name: &str| name.eq_ignore_ascii_case(&me.username);
             let replacement = match (entity.kind.as_str(), text.split_once('@')) {
+                ("mention" | "bot_command", _) if is_forwarded => continue,
                 ("mention", Some((_, name))) if is_me(name) => String::new(),
                 ("bot_command", Some((_, bot))) if !is_me(bot) && entity.offset == 0 => return None,
                 ("bot_command", Some((command, bot))) if is_me(bot) => command.replace('_', "-"),
@@ -172,6 +179,9 @@ impl Message {
             at = end;
         }
         source.push_str(&String::from_utf16_lossy(&units[at..]));
+        if is_forwarded {
+            source = source.trim().lines().flat_map(|line| ["\n> ", line]).collect();
+        }
         let source = if names_bot { source.trim_start_matches([',', ':', ' ']) } else { &source };
         Some((source.trim().to_owned(), names_bot))
     }
@@ -255,7 +265,7 @@ impl Connection {
         if let Content::Message { text, .. } = &mut content {
             self.restore_long_name(&chat, text).await?;
             // In a group, a command that names no bot may be another's.
-            if let Some(name) = message.bare_command().filter(|_| chat.room && message.reply_to(me).is_none())
+            if let Some(name) = message.bare_command(me).filter(|_| chat.room && message.reply_to(me).is_none())
                 && self.engine.commands(&chat).await?.iter().all(|command| menu::alias(&command.name) != name)
             {
                 return Ok(None);

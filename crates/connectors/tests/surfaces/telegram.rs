@@ -135,11 +135,40 @@ async fn the_menu_follows_the_commands_and_aliases_read_back() {
     rig.sees(HOME, &format!("echo: /{LONG} now")).await;
 
     let room = Place::Room(1);
-    for text in ["/pr_review@another_bot 1", "/weather", "/pr_review 2"] {
+    for text in ["/pr_review@another_bot 1", "/weather", "/ban @spammer", "/pr_review 2 @ada"] {
         rig.platform.chatter(OWNER, room, text).await;
     }
     rig.sees(room, "Reviewing 2").await;
     assert_eq!(rig.platform.messages(room).len(), 1);
+}
+
+#[tokio::test]
+async fn a_forwarded_message_is_quoted_and_runs_no_command() {
+    let (rig, room) = (Rig::<Telegram>::start().await, Place::Room(1));
+    let forwarded = json!({
+        "text": "/pr_review 7\nsoon", "entities": [{ "type": "bot_command", "offset": 0, "length": 10 }],
+        "forward_origin": { "type": "hidden_user", "date": 0, "sender_user_name": "Ada" },
+    });
+    rig.platform.post(OWNER, room, forwarded.clone());
+    rig.platform.post(OWNER, HOME, forwarded);
+    rig.sees(HOME, "echo: > /pr_review 7\n> soon").await;
+    rig.settle(OWNER, room).await;
+    assert_eq!(rig.platform.messages(room).len(), 1);
+}
+
+#[tokio::test]
+async fn a_muted_bot_keeps_its_replies_for_later() {
+    let rig = Rig::<Telegram>::start().await;
+    for (n, why) in [(1, "Bad Request: have no rights to send a message"), (2, "Bad Request: CHAT_WRITE_FORBIDDEN")] {
+        let room = Place::Room(n);
+        rig.platform.set_muted(room, Some(why));
+        rig.platform.say(OWNER, room, "first").await;
+        rig.settle(OWNER, HOME).await;
+        rig.settle(OWNER, HOME).await;
+        rig.platform.set_muted(room, None);
+        rig.settle(OWNER, room).await;
+        assert_eq!(rig.platform.messages(room)[0].text, "echo: first");
+    }
 }
 
 #[tokio::test]

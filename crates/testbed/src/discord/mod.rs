@@ -122,6 +122,11 @@ impl Discord {
         self.shared.change(|world| world.may_delete = allowed);
     }
 
+    /// Refuses this many tries to open a private chat, as too fast.
+    pub fn refuse_openings(&self, count: u32) {
+        self.shared.change(|world| world.hasty_openings = count);
+    }
+
     /// Makes every later download hang.
     pub fn stall_downloads(&self) {
         self.shared.change(|world| world.downloads_stall = true);

@@ -132,6 +132,10 @@ impl World {
             ("GET", ["guilds", id]) => {
                 ids::room_of_server(id).map(ids::server_object).ok_or(Refusal::Error(404, 10004, "Unknown Guild"))
             }
+            ("POST", ["users", "@me", "channels"]) if self.hasty_openings > 0 => {
+                self.hasty_openings -= 1;
+                Err(Refusal::Error(400, 40003, "You are opening direct messages too fast."))
+            }
             ("POST", ["users", "@me", "channels"]) => {
                 let person = ids::person_of(text(&body["recipient_id"])).ok_or("no such recipient".to_owned())?;
                 Ok(ids::channel_object(Place::Private(person)))

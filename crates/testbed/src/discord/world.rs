@@ -38,6 +38,8 @@ pub(super) struct World {
     /// By account and room.
     pub(super) roles: HashMap<(u32, u32), Vec<String>>,
     pub(super) blocked: HashSet<u32>,
+    /// How many more tries to open a private chat come too fast.
+    pub(super) hasty_openings: u32,
     /// The bot's, oldest first.
     pub(super) messages: HashMap<Place, Vec<BotMessage>>,
     /// Whether each of people's messages has been deleted.
@@ -142,6 +144,7 @@ impl World {
             files: HashMap::new(),
             roles: HashMap::new(),
             blocked: HashSet::new(),
+            hasty_openings: 0,
             messages: HashMap::new(),
             heard: HashMap::new(),
             last_heard: Value::Null,

@@ -165,6 +165,7 @@ impl State {
                 Err("retry_after was ignored".to_owned().into())
             }
             () if self.blocked.contains(&chat) => because(403, "Forbidden: bot was blocked by the user"),
+            () if self.muted.contains_key(&chat) => because(400, self.muted[&chat]),
             () if !self.opened.contains(&chat) => {
                 because(403, "Forbidden: bot can't initiate conversation with a user")
             }

@@ -62,6 +62,8 @@ struct State {
     /// The chats in which someone has spoken. A bot cannot start one.
     opened: HashSet<i64>,
     blocked: HashSet<i64>,
+    /// The groups in which the bot may not write, and the words in which Telegram says so.
+    muted: HashMap<i64, &'static str>,
     /// Groups that have become supergroups.
     moved: HashMap<i64, i64>,
     deleted: HashSet<(i64, i64)>,

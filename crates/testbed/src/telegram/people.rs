@@ -56,6 +56,15 @@ impl Telegram {
         })
     }
 
+    /// Takes away the bot's right to write here, with this description on each refusal, or gives it back.
+    pub fn set_muted(&self, place: Place, description: Option<&'static str>) {
+        self.change(|state| {
+            let chat = state.chat_id(place);
+            state.muted.remove(&chat);
+            state.muted.extend(description.map(|description| (chat, description)));
+        });
+    }
+
     /// Sends text as a reply to one of the bot's messages.
     pub fn reply(&self, person: u32, to: &Seen, text: &str) {
         self.post(person, to.place, replying(to, json!({ "text": text, "entities": entities(text) })));

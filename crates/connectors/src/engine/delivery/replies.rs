@@ -75,7 +75,7 @@ impl Courier {
         }
         let by_another = self.person.as_ref().is_some_and(|person| person.id != row.asked_by.id);
         let asker = by_another.then(|| Segment::note(format!("From {}, through {}:", row.asked_by.name, home.0.kind)));
-        let segments = asker.into_iter().chain(row.prompt.iter().map(Segment::plain)).chain([row.block.clone()]);
+        let segments = asker.into_iter().chain(row.lead()).chain([row.block.clone()]);
         let status = MessageStatus::Completed;
         let alone = MessageRow { reply_to: None, status, segments: segments.collect(), error: None, created_at: 0 };
         self.show_reply(home, key, &alone, changes).await

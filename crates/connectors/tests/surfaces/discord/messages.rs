@@ -161,3 +161,18 @@ async fn a_key_that_cannot_be_deleted_is_still_not_stored() {
     rig.sees(room, "could not delete").await;
     assert!(!rig.has_stored(&key));
 }
+
+#[tokio::test]
+async fn a_private_chat_that_is_opened_too_fast_is_tried_again() {
+    let mut rig = Rig::start().await;
+    let approver = rig.approve(2).await;
+    rig.settle(2, Place::Private(2)).await;
+    // A restart forgets the private channels.
+    rig.restart().await;
+    rig.platform.refuse_openings(3);
+    rig.play(Place::Room(1), move |ctx| {
+        ctx.ask(Question::new(Choice::new("c").option("y", "Yes")).text("Approve it?").of(&approver));
+    })
+    .await;
+    rig.sees(Place::Private(2), "Approve it?").await;
+}

@@ -85,7 +85,7 @@ pub(crate) async fn a_question_of_another_reaches_their_private_chat<P: Surface>
     let approver = rig.approve(2).await;
     rig.play(HOME, move |ctx| {
         ctx.reply("Only Olive reads this.");
-        ctx.ask(yes_or_no("q").text("Approve 40 euros?").of(&approver));
+        ctx.ask(yes_or_no("q").text("Approve **40** euros?").of(&approver));
     })
     .await;
     let (waiting, asked) = (rig.sees(HOME, "Waiting for Person 2").await, rig.sees(theirs, "Approve 40 euros?").await);
