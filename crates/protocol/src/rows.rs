@@ -115,6 +115,9 @@ pub struct InboxRow {
     pub payload: Value,
     /// The id of the principal that its wake acts as.
     pub from: String,
+    /// Their name, when the conversation is not their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_name: Option<String>,
     /// The address of the entity that sent it, when a handler did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub via: Option<String>,

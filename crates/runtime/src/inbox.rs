@@ -72,6 +72,7 @@ impl Runtime {
         self.screen_message(who, entity, (&kind, &payload), allow_key == Some(true) || via.is_some()).await?;
         let attaching = self.plan_attachments(who, entity, &kind, &mut payload).await?;
         let mut row = InboxRow { via, mode: mode.unwrap_or_default(), ..self.inbox_row(&kind, payload, &who.id) };
+        row.from_name = (who.id != entity.owner).then(|| who.name.clone());
         row.chat = arrival.as_ref().map(|arrival| arrival.chat.clone());
         self.place(entity.id, &mut row, position).await?;
 
@@ -153,6 +154,7 @@ impl Runtime {
             kind: kind.to_owned(),
             payload,
             from: from.to_owned(),
+            from_name: None,
             via: None,
             chat: None,
             mode: Mode::Immediate,

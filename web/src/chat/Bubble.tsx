@@ -31,11 +31,11 @@ export const Bubble = memo(({ row, question }: BubbleProps): JSX.Element => {
   const { me } = useWidgetHost();
   const answer = row.type === "interaction_answer" ? (row.payload as Answer) : undefined;
   const input = row.payload as Message;
-  const byOther = answer && answer.by.id !== me.id;
+  const byOther = row.from !== me.id && (answer?.by.name ?? row.fromName);
   return (
     <div class="person">
       {caption && <p class="person-caption">In answer to: {caption}</p>}
-      {byOther && <p class="person-caption">{answer.by.name}</p>}
+      {byOther && <p class="person-caption">{byOther}</p>}
       {(answer || hasWords(input)) && (
         <div class="bubble">
           {!byOther && <span class="visually-hidden">You: </span>}

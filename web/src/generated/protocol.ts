@@ -839,6 +839,10 @@ payload: JsonValue,
  */
 from: string,
 /**
+ * Their name, when the conversation is not their own.
+ */
+fromName?: string,
+/**
  * The address of the entity that sent it, when a handler did.
  */
 via?: string,

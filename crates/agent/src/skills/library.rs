@@ -36,9 +36,11 @@ impl Root {
     }
 
     pub(super) fn skill_folders(&self) -> Vec<PathBuf> {
-        let entries = std::fs::read_dir(self.folder()).into_iter().flatten().flatten();
-        let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-        let mut folders: Vec<PathBuf> = visible.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+        let mut folders = subfolders(&self.folder());
+        // People group skills, and an archive unpacks into a folder of its own.
+        let groups = folders.iter().filter(|folder| skill_file(folder).is_none());
+        let grouped: Vec<PathBuf> = groups.flat_map(|group| subfolders(group)).collect();
+        folders.extend(grouped);
         folders.sort();
         folders
     }
@@ -60,6 +62,12 @@ impl Root {
             None => Skill::parse(bytes, file, self.place).map(Arc::new),
         }
     }
+}
+
+fn subfolders(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    visible.map(|entry| entry.path()).filter(|path| path.is_dir()).collect()
 }
 
 pub(super) fn is_skill_file(path: &Path) -> bool {

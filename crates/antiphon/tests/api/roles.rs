@@ -102,6 +102,13 @@ const ROUTES: &[(&str, &str, &str, Statuses)] = &[
     ("testPlugin", "probe", "{}", OWNER),
     ("runPluginAction", "none", "{}", [401, 403, 403, 403, 403, 404]),
 
+    // No bot is connected, so whoever gets past the role check finds nothing. The connectors' suite has the rest.
+    ("listPairings", "", "", MEMBERS),
+    ("createPairingCode", "telegram", "", [401, 403, 404, 404, 404, 404]),
+    ("decidePairing", "7", r#"{"decision": "approve"}"#, [401, 403, 403, 403, 403, 404]),
+    ("unpairAccount", "7", "", [401, 403, 404, 404, 404, 404]),
+    ("expelGroup", "7", "", [401, 403, 403, 403, 403, 404]),
+
     ("listTokens", "", "", MEMBERS),
     ("createToken", "", r#"{"name": "Script"}"#, MEMBERS),
     ("revokeToken", "$token", "", [401, 403, 404, 404, OK, 404]),
@@ -189,6 +196,7 @@ fn path_of(template: &str, target: &str) -> String {
         Some((start, end)) => format!("{}{last}{}", &template[..start], &template[end + 1..]),
         None => template.to_owned(),
     };
+    let path = path.replace("{platform}", "telegram");
     path.replace("{type}", "assistant").replace("assistant/{id}", "assistant/$chat").replace("{id}", "probe") + query
 }
 

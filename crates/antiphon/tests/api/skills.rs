@@ -39,6 +39,10 @@ async fn folders_that_come_change_and_go_reach_an_idle_conversation_and_a_new_on
         let is_so = async || (desk.command(name).await["description"] == description).then_some(());
         eventually(description, is_so).await;
     };
+    for description in ["In a group", "Edited in its group"] {
+        desk.write("data/skills/kitchen/steep/SKILL.md", skill(description, "Wait."));
+        becomes(&desk, "steep", description).await;
+    }
     desk.write("shop/.agents/skills/brew/SKILL.md", skill("From the shop", "Boil."));
     desk.open_shop().await;
     becomes(&desk, "brew", "From the shop").await;

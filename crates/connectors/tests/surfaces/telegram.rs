@@ -304,3 +304,15 @@ async fn it_works_with_an_independent_server() {
     from_bot("got: y").await;
     from_bot("✓ Yes").await;
 }
+
+#[tokio::test]
+async fn an_edit_that_is_repeated_and_changes_nothing_counts_as_done() {
+    let rig = Rig::<Telegram>::start().await;
+    let asked = rig.ask(HOME, "Tea?", Question::new(Choice::new("tea").option("y", "Yes"))).await;
+    rig.platform.inject(HOME, antiphon_testbed::platform::Mishap::LostReply);
+    assert_eq!(rig.platform.tap(OWNER, &asked, "Yes").await, None);
+    rig.sees(HOME, "got: y").await;
+    rig.settle(OWNER, HOME).await;
+    let edits = rig.platform.traffic().into_iter().filter(|call| call.to_string().contains("editMessageText"));
+    assert_eq!((edits.count(), rig.count(HOME, "Tea?"), rig.count(HOME, "got: y")), (2, 1, 1));
+}

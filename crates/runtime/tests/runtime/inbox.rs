@@ -103,6 +103,7 @@ async fn a_running_wake_takes_only_its_own_principals_steering_and_keeps_it_thro
     gate.open();
     gate.open();
     assert_eq!(world.chat_as(member, "bot/a").await.texts().await, ["hold and listen + left", "the owner's"]);
+    assert_eq!(world.chat("bot/a").await.column("inbox", "fromName").await, [json!(null), json!(null), json!("Owner")]);
 }
 
 #[tokio::test]

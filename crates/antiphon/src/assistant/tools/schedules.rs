@@ -182,7 +182,9 @@ fn set(ctx: &Ctx, what: String, is_prompt: bool, when: &str) -> Outcome<Shown> {
     match typed::read(&field, &when, &ctx.now()) {
         Ok(moment) => Ok(Shown::Receipt(start(ctx, &wish, &moment)?)),
         Err(why) => {
-            let field = Field { error: Some(why).filter(|_| !when.trim().is_empty()), ..field };
+            // A monthly time has been rewritten, so its error would quote words that nobody said.
+            let was_said = !when.trim().is_empty() && wish.repeat != Repeat::Monthly;
+            let field = Field { error: was_said.then_some(why), ..field };
             let form = Form::new("Pick a time").id("when").description(&wish.what).field(field).submit_label("Set");
             ctx.ask(Question::new(form).context(Asked::When(wish)));
             Ok(Shown::Question("The time was not clear, so the user was shown a picker. That will set it.".into()))
