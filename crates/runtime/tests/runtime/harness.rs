@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -6,6 +7,7 @@ use antiphon_protocol::api::{Accepted, SendRequest};
 use antiphon_protocol::people::{Principal, Role};
 use antiphon_runtime::{Address, Agent, Builder, Error, ManualClock, Page, Runtime};
 use antiphon_store::{Postgres, Sqlite, Store};
+use antiphon_testbed::Cluster;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -25,9 +27,12 @@ pub(crate) async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Op
     panic!("timed out waiting for {what}");
 }
 
-async fn open_alone(url: &str) -> Postgres {
-    antiphon_testbed::Cluster::shared().bury_nodes(url);
-    Postgres::open(url).await.unwrap()
+async fn open(database: Option<String>, folder: PathBuf) -> Box<dyn Store> {
+    let Some(url) = database else {
+        return eventually("the folder to be free", async || Sqlite::open(&folder).ok()).await.into();
+    };
+    Cluster::shared().bury_nodes(&url);
+    Postgres::open(&url).await.unwrap().into()
 }
 
 /// A runtime on threads of its own, so that a test can drop its tasks at any point, as a crash would.
@@ -59,10 +64,9 @@ impl World {
 
     pub(crate) async fn start(&mut self) {
         let threads = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
-        let store: Box<dyn Store> = match self.database.clone() {
-            Some(url) => threads.spawn(async move { open_alone(&url).await }).await.unwrap().into(),
-            None => eventually("the folder to be free", async || Sqlite::open(self.folder.path()).ok()).await.into(),
-        };
+        let (database, folder, handle) =
+            (self.database.clone(), self.folder.path().to_owned(), threads.handle().clone());
+        let store = threads.spawn_blocking(move || handle.block_on(open(database, folder))).await.unwrap();
         let starting = (self.setup)(Runtime::builder().clock(self.clock.clone())).start(store);
         self.running = Some((threads.spawn(starting).await.unwrap().unwrap(), threads));
     }
@@ -72,6 +76,19 @@ impl World {
         if let Some((_, threads)) = self.running.take() {
             threads.shutdown_background();
         }
+    }
+
+    /// The store itself, for a test that changes it after a crash.
+    pub(crate) async fn open_store(&self) -> Box<dyn Store> {
+        open(self.database.clone(), self.folder.path().to_owned()).await
+    }
+
+    /// Whether this text is anywhere in the stored data.
+    pub(crate) fn stores(&self, text: &str) -> bool {
+        let files =
+            std::fs::read_dir(self.folder.path()).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+        let dump = self.database.as_ref().map(|url| Cluster::shared().dump(url).into_bytes());
+        files.chain(dump).any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
     }
 
     pub(crate) async fn restart(&mut self) {

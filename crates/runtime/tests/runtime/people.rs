@@ -1,7 +1,7 @@
 use antiphon_protocol::people::{ApiTokenRequest, EmbedToken, InviteRequest, Role};
 use antiphon_protocol::widgets::Segment;
 use antiphon_runtime::{Access, Agent, Builder, Ctx, ErrorKind, Outcome, Page, Timer, Wake};
-use antiphon_store::{Commit, PutRecord, Sqlite, Store, Write};
+use antiphon_store::{Commit, PutRecord, Write};
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
@@ -191,7 +191,7 @@ async fn a_removal_that_a_crash_cut_off_is_finished() {
     world.crash();
 
     // The first commit of a removal, and nothing after it.
-    let store = eventually("the folder to be free", async || Sqlite::open(world.folder.path()).ok()).await;
+    let store = world.open_store().await;
     let note = PutRecord { space: "removals", key: "ada".into(), body: b"0".to_vec(), ..PutRecord::default() };
     let writes = vec![Write::DeleteRecord("people", "ada".into()), Write::PutRecord(note)];
     store.commit(Commit { writes, ..Commit::default() }).await.unwrap();

@@ -157,9 +157,7 @@ async fn updates_are_partial_and_lasting_and_secrets_are_write_only() {
     world.restart().await;
     assert_eq!(key(&world).as_deref(), Some(KEY));
     assert!(world.runtime().settings("weather").is_working());
-    for file in std::fs::read_dir(world.folder.path()).unwrap() {
-        assert!(!String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains(KEY));
-    }
+    assert!(!world.stores(KEY));
 
     let info = put(&world, json!({ "config": { "key": null, "city": " " } })).await.unwrap();
     assert_eq!((&info["config"], &info["configured"]), (&json!({ "days": 3 }), &json!(false)));

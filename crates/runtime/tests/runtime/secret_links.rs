@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::harness::{Chat, World, question, text};
-use crate::secrets::{CANARY, keyed, measure, on_disk, pass, trail};
+use crate::secrets::{CANARY, keyed, measure, pass, trail};
 
 /// A token endpoint that gives its replies in order, and keeps each call's `Authorization` header and form.
 #[derive(Clone, Default)]
@@ -90,7 +90,7 @@ async fn a_link_lasts_half_an_hour_and_takes_one_valid_answer() {
     let winners: Vec<&String> = values.iter().zip(results).filter_map(|(value, it)| it.ok().map(|_| value)).collect();
     assert_eq!(winners.len(), 1);
     assert_eq!(text(&chat.last_reply().await), format!("Some({})", winners[0].len()));
-    assert!(!on_disk(&world, &token) && !on_disk(&world, "canary"));
+    assert!(!world.stores(&token) && !world.stores("canary"));
 }
 
 #[tokio::test]
@@ -204,5 +204,5 @@ async fn a_token_is_renewed_once_and_erased_when_it_cannot_be() {
     let used = |token| format!(" grant_type=refresh_token&refresh_token=canary-{token}&client_id=me");
     assert_eq!(*provider.calls.lock(), ["r1", "r2", "r2"].map(used));
     assert_eq!(trail(&chat).await, "Requested LinkIssued Stored Read Refreshed Refreshed Expired");
-    assert!(!on_disk(&world, "canary"));
+    assert!(!world.stores("canary"));
 }

@@ -7,7 +7,7 @@ use antiphon_protocol::people::{Principal, Role};
 use antiphon_protocol::secrets::{SecretRef, SecretRequest, WantedSecret};
 use antiphon_protocol::widgets::Segment;
 use antiphon_runtime::{Address, Agent, Builder, Ctx, ExposeSecret, Holder, Outcome, Question, Runtime, TypedTool};
-use antiphon_store::{Commit, PutRecord, RecordFilter, Sqlite, Store, Write};
+use antiphon_store::{Commit, PutRecord, RecordFilter, Write};
 use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -19,13 +19,6 @@ pub(crate) const CANARY: &str = "canary \"7f3a\" & 9c";
 
 pub(crate) fn keyed(builder: Builder) -> Builder {
     builder.secret_key("11".repeat(32).parse().unwrap())
-}
-
-pub(crate) fn on_disk(world: &World, needle: &str) -> bool {
-    let files = std::fs::read_dir(world.folder.path()).unwrap();
-    files
-        .filter_map(|file| std::fs::read(file.unwrap().path()).ok())
-        .any(|it| String::from_utf8_lossy(&it).contains(needle))
 }
 
 pub(crate) fn pass(world: &World, time: SignedDuration) {
@@ -136,7 +129,7 @@ async fn a_request_stores_its_answer_and_survives_a_restart() {
     assert!(text(&chat.say("states").await).contains("revoked"));
     assert_eq!(text(&chat.say("read key").await), "None");
     assert_eq!(trail(&chat).await, "Requested Stored Read Read Read Read Revoked");
-    assert!(on_disk(&world, "api.example") && !on_disk(&world, "canary"));
+    assert!(world.stores("api.example") && !world.stores("canary"));
 }
 
 #[tokio::test]
@@ -164,7 +157,7 @@ async fn a_secret_argument_comes_only_through_its_form() {
     assert_eq!(twice.details()[0].path, "/values/user");
     chat.answer(&form, json!({"values": {"user": "ann", "password": CANARY}})).await.unwrap();
     assert_eq!(text(&chat.last_reply().await), measured());
-    assert!(!on_disk(&world, "canary"));
+    assert!(!world.stores("canary"));
 }
 
 #[tokio::test]
@@ -250,7 +243,7 @@ async fn tool_output_and_failures_are_masked_before_they_are_stored() {
     let output: Value = serde_json::from_str(&text(&chat.say("tool").await)).unwrap();
     assert_eq!(output["done"], json!(["é[secret:key]é", r#"{"k":"[secret:key]"}"#, "[secret:key]"]));
     assert_eq!(chat.say("fail").await["error"], "401 for [secret:key]");
-    assert!(!on_disk(&world, "canary"));
+    assert!(!world.stores("canary"));
 
     save(chat.runtime, &chat.who, "a", "one-two-three").await;
     save(chat.runtime, &chat.who, "b", "three-four").await;
@@ -278,7 +271,7 @@ async fn pasted_keys_and_secrets_are_not_stored() {
     };
     assert_eq!(attempts(&format!("use {key}."), false).await, ["pasted_key"; 4]);
     assert_eq!(attempts(&format!("use {CANARY}."), true).await, ["pasted_secret"; 4]);
-    assert!(!on_disk(&world, "canary"));
+    assert!(!world.stores("canary"));
     assert_eq!(attempts(&key, true).await, ["stored"; 4]);
 
     chat.runtime.revoke_secret(&chat.who, &"key".into()).await.unwrap();
@@ -290,7 +283,7 @@ async fn a_value_moved_to_another_person_does_not_open() {
     let mut world = world().await;
     save(world.runtime(), &*world.owner().await, "key", CANARY).await;
     world.crash();
-    let store = eventually("the folder", async || Sqlite::open(world.folder.path()).ok()).await;
+    let store = world.open_store().await;
     let record = store.records("secrets", RecordFilter::default()).await.unwrap().remove(0);
     let body = String::from_utf8(record.body).unwrap().replace("owner", "ann").into_bytes();
     let moved = PutRecord { space: "secrets", key: record.key.replace("owner", "ann"), body, ..PutRecord::default() };
