@@ -1,4 +1,5 @@
 //! Builds the web app in `OUT_DIR`, so that `cargo run` is the only command and the checkout stays clean.
+//! A packaged crate carries the app ready built, and needs no Node.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -17,17 +18,29 @@ const SOURCES: &[&str] = &[
     "src",
 ];
 
+/// Where `scripts/package` puts the built app.
+const PACKAGED: &str = "web-dist";
+
 fn main() -> Result<(), String> {
-    let web = PathBuf::from(env::var("CARGO_MANIFEST_DIR").map_err(|error| error.to_string())?).join("../../web");
+    let here = PathBuf::from(env::var("CARGO_MANIFEST_DIR").map_err(|error| error.to_string())?);
     let out = PathBuf::from(env::var("OUT_DIR").map_err(|error| error.to_string())?);
+    let (packaged, web) = (here.join(PACKAGED), here.join("../../web"));
+    if packaged.is_dir() {
+        println!("cargo::rerun-if-changed={PACKAGED}");
+        return replace(&out.join("dist"), &packaged);
+    }
+    // Cargo adds this file to a packaged crate, whose neighbours are not ours to run.
+    if here.join("Cargo.toml.orig").exists() {
+        return Err("this crate was packaged without the web app. Package it with scripts/package".into());
+    }
+    build(&web, &out)
+}
+
+fn build(web: &Path, out: &Path) -> Result<(), String> {
     let work = out.join("web");
     for name in SOURCES {
-        let (from, to) = (web.join(name), work.join(name));
-        println!("cargo::rerun-if-changed={}", from.display());
-        if to.is_dir() {
-            fs::remove_dir_all(&to).map_err(|error| format!("cannot clear {}: {error}", to.display()))?;
-        }
-        copy(&from, &to).map_err(|error| format!("cannot copy {}: {error}", from.display()))?;
+        println!("cargo::rerun-if-changed={}", web.join(name).display());
+        replace(&work.join(name), &web.join(name))?;
     }
 
     let lock = fs::read(work.join("package-lock.json")).map_err(|error| error.to_string())?;
@@ -37,6 +50,13 @@ fn main() -> Result<(), String> {
         fs::write(&installed, lock).map_err(|error| error.to_string())?;
     }
     npm(&work, &["run", "build", "--", "--outDir", "../dist", "--emptyOutDir"])
+}
+
+fn replace(old: &Path, new: &Path) -> Result<(), String> {
+    if old.is_dir() {
+        fs::remove_dir_all(old).map_err(|error| format!("cannot clear {}: {error}", old.display()))?;
+    }
+    copy(new, old).map_err(|error| format!("cannot copy {}: {error}", new.display()))
 }
 
 fn copy(from: &Path, to: &Path) -> io::Result<()> {

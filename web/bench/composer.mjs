@@ -1,26 +1,28 @@
-// Times keystrokes in the composer, in Chromium: `node bench/composer.mjs`.
+// Times keystrokes in the composer, in Chromium: `scripts/bench typing`.
 //
 // "To paint" runs from the key event to the end of the frame that shows it, less the idle wait for that frame to
 // begin. "CPU" is all that the page's main thread ran for a key, which a busy machine does not stretch.
 
 import { COMMANDS, manyCommands } from "../tests/composer/commands.js";
 import { startStage } from "../tests/composer/stage.js";
+import { quantile, settings, show } from "./figures.mjs";
 
 const FRAME_MS = 1000 / 60;
-const ROUNDS = 4;
+const [DRAFT_BYTES, EXTRA_COMMANDS] = [100_000, 5000].map((size) => Math.ceil(size * settings.scale));
 const SENTENCE = "The kettle is on, and the notes are in docs/tea.md. ";
-const fill = (piece, size = 100_000) => piece.repeat(Math.ceil(size / piece.length));
-const many = [...COMMANDS, ...manyCommands(5000)];
+const fill = (piece) => piece.repeat(Math.ceil(DRAFT_BYTES / piece.length));
+const many = [...COMMANDS, ...manyCommands(EXTRA_COMMANDS)];
 const [PROSE, SEARCH] = [" and then some more", "/deprel /conversation"];
+const KB = `${DRAFT_BYTES / 1000} KB`;
 
 const SCENARIOS = [
-  { name: "empty draft", keys: PROSE },
-  { name: "5,000 commands", commands: many, keys: SEARCH },
-  { name: "100 KB, 1,900 lines", draft: fill(`${SENTENCE}\n`), keys: PROSE },
-  { name: "100 KB, one line", draft: fill(SENTENCE), keys: PROSE },
-  { name: "100 KB, 9,400 lines of code", draft: fill("```\nlet a = b / c;\n  go(`x`);\n}\n\nreturn tea.pour(a, b, c);\nreturn kettle.boil();\n```\n"), keys: PROSE },
-  { name: "100 KB, a command on each line", draft: fill(`/help ${SENTENCE}\n`), keys: PROSE },
-  { name: "100 KB and 5,000 commands", commands: many, draft: fill(`${SENTENCE}\n`), keys: SEARCH },
+  { name: "An empty draft", keys: PROSE },
+  { name: `${EXTRA_COMMANDS} commands`, commands: many, keys: SEARCH },
+  { name: `${KB} of sentences, one a line`, draft: fill(`${SENTENCE}\n`), keys: PROSE },
+  { name: `${KB} on one line`, draft: fill(SENTENCE), keys: PROSE },
+  { name: `${KB} of short lines of code`, draft: fill("```\nlet a = b / c;\n  go(`x`);\n}\n\nreturn tea.pour(a, b, c);\nreturn kettle.boil();\n```\n"), keys: PROSE },
+  { name: `${KB}, a command on each line`, draft: fill(`/help ${SENTENCE}\n`), keys: PROSE },
+  { name: `${KB} and ${EXTRA_COMMANDS} commands`, commands: many, draft: fill(`${SENTENCE}\n`), keys: SEARCH },
 ];
 
 function startTiming() {
@@ -57,7 +59,7 @@ async function measure(stage, { name, commands = COMMANDS, draft = "", keys }) {
     (await session.send("Performance.getMetrics")).metrics.find((metric) => metric.name === "TaskDuration").value * 1000;
 
   const cpu = [];
-  for (const key of `${keys} `.repeat(ROUNDS)) {
+  for (const key of `${keys} `.repeat(settings.rounds)) {
     const before = await cpuMs();
     await page.keyboard.press(key);
     await session.send("Runtime.evaluate", { expression: "painted", awaitPromise: true });
@@ -65,23 +67,13 @@ async function measure(stage, { name, commands = COMMANDS, draft = "", keys }) {
   }
   const paint = await page.evaluate(() => window.timings);
   await page.close();
-  const at = (values, share) => Number(values.toSorted((a, b) => a - b)[Math.floor(values.length * share)].toFixed(1));
-  return {
-    name,
-    "to paint p50": at(paint, 0.5),
-    "to paint p95": at(paint, 0.95),
-    "CPU p50": at(cpu, 0.5),
-    "CPU p95": at(cpu, 0.95),
-    "CPU p95 / frame": Number((at(cpu, 0.95) / FRAME_MS).toFixed(2)),
-  };
+  show(`${name}: median to paint`, quantile(paint, 0.5), "ms", { against: ["its CPU", quantile(cpu, 0.5)] });
+  show("  95th percentile", quantile(paint, 0.95), "ms", { against: ["a frame", FRAME_MS] });
 }
 
 const stage = await startStage();
 try {
-  const rows = [];
-  for (const scenario of SCENARIOS) rows.push(await measure(stage, scenario));
-  console.log(`Milliseconds a keystroke, Chromium ${stage.browser.version()}`);
-  console.table(rows);
+  for (const scenario of SCENARIOS) await measure(stage, scenario);
 } finally {
   await stage.close();
 }

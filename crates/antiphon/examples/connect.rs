@@ -31,7 +31,7 @@ async fn who_am_i(ctx: Ctx) -> Outcome {
         return Ok(());
     };
     let url = format!("{issuer}/me");
-    let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build()?;
+    let http = antiphon::http::client_for(&url.parse()?)?;
     let reply = http.get(&url).bearer_auth(token.expose_to(&url)?).send().await?.error_for_status()?;
     let user: serde_json::Value = reply.json().await?;
     ctx.reply(Segment::plain(format!("You are {}.", user["sub"].as_str().unwrap_or("unknown"))));
@@ -58,8 +58,6 @@ async fn wake(ctx: Ctx) -> Outcome {
 
 #[tokio::main]
 async fn main() -> Result<(), antiphon::ServeError> {
-    #[expect(deprecated, reason = "ring lacks only post-quantum key exchange, and builds far faster")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let agent = Agent::new("connect")
         .command("whoami", async |ctx, _: WhoAmI| who_am_i(ctx).await)
         .command("key", ask_for_key)

@@ -1,10 +1,11 @@
 //! Where the server keeps its data and how it listens: flags, then variables, then `antiphon.toml`, then defaults.
 
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use antiphon_agent::ModelVariables;
 use antiphon_protocol::limits::Limits;
-use antiphon_runtime::SecretKey;
+use antiphon_runtime::{Retention, SecretKey};
 use antiphon_store::{Postgres, Sqlite, Store};
 use serde::Deserialize;
 use url::Url;
@@ -28,6 +29,7 @@ pub struct Overrides {
     #[arg(long, env = "ANTIPHON_HOST", value_name = "H")]
     pub host: Option<String>,
     /// Where people reach the server from outside, such as https://chat.example.com
+    #[allow(rustdoc::bare_urls, reason = "it is also the text of --help")]
     #[arg(long, env = "ANTIPHON_PUBLIC_URL", value_name = "URL")]
     #[serde(alias = "public-url", alias = "publicUrl")]
     pub public_url: Option<Url>,
@@ -38,6 +40,17 @@ pub struct Overrides {
     /// A postgres:// URL, to keep the data there and share it between processes [default: SQLite in the data folder]
     #[arg(long, env = "ANTIPHON_DATABASE", value_name = "URL", hide_env_values = true)]
     pub database: Option<String>,
+    /// Erase conversations that have been idle this long and wait for nothing [default: never]
+    #[arg(long, env = "ANTIPHON_ERASE_IDLE_DAYS", value_name = "DAYS")]
+    #[serde(alias = "erase-idle-days", alias = "eraseIdleDays")]
+    pub erase_idle_days: Option<NonZeroU32>,
+    /// Remove events older than this that no current row needs [default: never]
+    #[arg(long, env = "ANTIPHON_TRIM_EVENTS_DAYS", value_name = "DAYS")]
+    #[serde(alias = "trim-events-days", alias = "trimEventsDays")]
+    pub trim_events_days: Option<NonZeroU32>,
+    /// A folder of agent folders, or one of them, to serve and to reload when it changes
+    #[arg(long, env = "ANTIPHON_AGENTS", value_name = "DIR")]
+    pub agents: Option<PathBuf>,
     /// The limits. They can only be set in the file.
     #[arg(skip)]
     pub limits: Option<Limits>,
@@ -46,11 +59,7 @@ pub struct Overrides {
 impl Overrides {
     /// What the `ANTIPHON_*` variables say.
     pub fn from_environment() -> Result<Self, ServeError> {
-        use clap::{Args, FromArgMatches};
-        let matches = Self::augment_args(clap::Command::new("antiphon")).try_get_matches_from(["antiphon"]);
-        matches
-            .and_then(|matches| Self::from_arg_matches(&matches))
-            .map_err(|cause| ServeError::Config(cause.to_string()))
+        from_variables()
     }
 
     fn or(self, lower: Self) -> Self {
@@ -61,6 +70,9 @@ impl Overrides {
             public_url: self.public_url.or(lower.public_url),
             tunnel_url: self.tunnel_url.or(lower.tunnel_url),
             database: self.database.or(lower.database),
+            erase_idle_days: self.erase_idle_days.or(lower.erase_idle_days),
+            trim_events_days: self.trim_events_days.or(lower.trim_events_days),
+            agents: self.agents.or(lower.agents),
             limits: self.limits.or(lower.limits),
         }
     }
@@ -72,8 +84,21 @@ impl Overrides {
         }
         let fault =
             |cause: &dyn std::fmt::Display| ServeError::Config(format!("cannot read {}: {cause}", path.display()));
-        toml::from_str(&std::fs::read_to_string(&path).map_err(|cause| fault(&cause))?).map_err(|cause| fault(&cause))
+        let text = std::fs::read_to_string(&path).map_err(|cause| fault(&cause))?;
+        let read: Self = toml::from_str(&text).map_err(|cause| fault(&cause))?;
+        Ok(Self { agents: read.agents.map(|agents| folder.join(agents)), ..read })
     }
+}
+
+/// How [`Config::open_store`] treats a data folder.
+#[derive(Clone, Copy, Debug)]
+pub enum Opening {
+    /// Starts from nothing if it has no data.
+    OrCreate,
+    /// Refuses one with no data, since its path may be mistyped.
+    Existing,
+    /// The same, for reading only, which works while a server has it open.
+    ToRead,
 }
 
 /// Everything that is fixed while the server runs.
@@ -93,8 +118,12 @@ pub struct Config {
     pub tunnel_url: Option<Url>,
     /// The URL of a PostgreSQL database. Without one, the data is in SQLite in the data folder.
     pub database: Option<String>,
+    /// A folder of [agent folders](crate::folder), or one of them.
+    pub agents: Option<PathBuf>,
     /// The sizes past which input is refused.
     pub limits: Limits,
+    /// How long things are kept.
+    pub retention: Retention,
     /// A bearer token that is accepted as the owner's.
     pub owner_token: Option<String>,
     /// The key that encrypts secrets. Without one, a key file in the data folder is used.
@@ -118,7 +147,9 @@ impl Config {
             public_url: None,
             tunnel_url: None,
             database: None,
+            agents: None,
             limits,
+            retention: Retention::default(),
             owner_token: None,
             secret_key: None,
             model_variables: ModelVariables::default(),
@@ -141,13 +172,21 @@ impl Config {
                 )));
             }
         }
+        let limits = serde_json::json!(given.limits);
+        if let Some((name, _)) = limits.as_object().into_iter().flatten().find(|(_, value)| **value == 0) {
+            return Err(ServeError::Config(format!(
+                "limits.{name} must be at least 1. For no limit, give a large number"
+            )));
+        }
         Ok(Self {
             port: given.port.unwrap_or(defaults.port),
             host: given.host.unwrap_or(defaults.host),
             public_url: given.public_url,
             tunnel_url: given.tunnel_url,
             database: given.database.filter(|url| !url.trim().is_empty()),
+            agents: given.agents,
             limits: given.limits.unwrap_or(defaults.limits),
+            retention: Retention { erase_idle_days: given.erase_idle_days, trim_events_days: given.trim_events_days },
             owner_token: secret_variable("ANTIPHON_OWNER_TOKEN"),
             secret_key: secret_variable("ANTIPHON_SECRET_KEY")
                 .map(|digits| digits.parse().map_err(|why| ServeError::Config(format!("ANTIPHON_SECRET_KEY: {why}"))))
@@ -159,28 +198,48 @@ impl Config {
     }
 
     /// Opens the database, or else the data folder's own.
-    pub async fn open_store(&self) -> Result<Box<dyn Store>, ServeError> {
-        let Some(url) = &self.database else { return Ok(Sqlite::open(&self.data)?.into()) };
-        if !Self::is_database_url(url) {
-            return Err(ServeError::Config("the database must be a postgres:// URL. For SQLite, use --data".into()));
-        }
-        Ok(Postgres::open(url.trim()).await?.into())
+    pub async fn open_store(&self, opening: Opening) -> Result<Box<dyn Store>, ServeError> {
+        Ok(match (&self.database, opening) {
+            (Some(url), _) if Self::is_database_url(url) => Postgres::open(url.trim()).await?.into(),
+            (Some(_), _) => {
+                return Err(ServeError::Config(
+                    "the database must be a postgres:// URL. For SQLite, use --data".into(),
+                ));
+            }
+            (None, _) if let Ok(place) = std::fs::read_to_string(self.moved_file()) => {
+                return Err(ServeError::Config(format!(
+                    "the data in {} was moved to {place}. Name that with ANTIPHON_DATABASE or ANTIPHON_DATA, \
+                     or delete {} to go back to the data as it was then",
+                    self.data.display(),
+                    self.moved_file().display()
+                )));
+            }
+            (None, Opening::Existing | Opening::ToRead) if !Sqlite::exists_in(&self.data) => {
+                let folder = self.data.display();
+                return Err(ServeError::Config(format!(
+                    "there is no Antiphon data in {folder}, and ANTIPHON_DATABASE is not set"
+                )));
+            }
+            (None, Opening::ToRead) => Sqlite::open_to_read(&self.data)?.into(),
+            (None, _) => Sqlite::open(&self.data)?.into(),
+        })
     }
 
-    /// The same, for work that must not start from nothing because a path was mistyped.
-    pub async fn open_existing_store(&self) -> Result<Box<dyn Store>, ServeError> {
-        if self.database.is_none() && !Sqlite::exists_in(&self.data) {
-            return Err(ServeError::Config(format!("there is no Antiphon data in {}", self.data.display())));
-        }
-        self.open_store().await
+    /// Where its store is, in words that hold no password.
+    pub fn place(&self) -> String {
+        let Some(database) = &self.database else { return self.data.display().to_string() };
+        let at = |url: Url| format!(" at {}{}", url.host_str().unwrap_or_default(), url.path());
+        format!("PostgreSQL{}", Url::parse(database.trim()).map(at).unwrap_or_default())
     }
 
-    /// The same, for reading only, which works while a server has it open.
-    pub async fn open_store_beside_server(&self) -> Result<Box<dyn Store>, ServeError> {
-        if self.database.is_none() && Sqlite::exists_in(&self.data) {
-            return Ok(Sqlite::open_to_read(&self.data)?.into());
-        }
-        self.open_existing_store().await
+    /// The data folder's `antiphon.toml`.
+    pub fn settings_file(&self) -> PathBuf {
+        self.data.join(FILE_NAME)
+    }
+
+    /// The note that `antiphon migrate` leaves, so that nobody goes on with the old data by mistake.
+    pub fn moved_file(&self) -> PathBuf {
+        self.data.join("moved-to")
     }
 
     /// Where the secret key is kept when none is given.
@@ -202,4 +261,10 @@ impl Config {
 /// An empty variable counts as unset, so that it can never be a token that anyone can guess.
 fn secret_variable(name: &str) -> Option<String> {
     Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// These settings as their variables alone give them.
+pub(crate) fn from_variables<T: clap::Args>() -> Result<T, ServeError> {
+    let matches = T::augment_args(clap::Command::new("antiphon")).try_get_matches_from(["antiphon"]);
+    matches.and_then(|matches| T::from_arg_matches(&matches)).map_err(|cause| ServeError::Config(cause.to_string()))
 }

@@ -1,4 +1,4 @@
-//! Drives an agent in a test: no port, a clock that moves when told, and a scripted model.
+//! Drives an agent in a test: in memory, with a clock that moves when told, and a scripted model.
 //!
 //! ```
 //! use antiphon::prelude::*;
@@ -51,27 +51,50 @@ use crate::conversation::{Conversation, Replies};
 /// Monday 4 January 2027, at noon UTC.
 const START: Timestamp = Timestamp::constant(1_799_064_000, 0);
 
-/// One conversation between the owner, who is in UTC, and an agent. Its data is thrown away with it.
+/// It can be known to all, since what it seals is never stored.
+const SECRET_KEY: &str = "0000000000000000000000000000000000000000000000000000000000000000";
+
+/// One conversation between the owner, who is in UTC, and an agent. Its data is in memory, and goes with it.
+///
+/// The [module](self) has an example.
 pub struct Bench {
     conversation: Conversation,
     clock: ManualClock,
-    _data: tempfile::TempDir,
 }
 
 impl Bench {
     /// Starts the agent and a conversation with it. The clock stands at noon on Monday 4 January 2027.
     pub async fn start(agent: Agent) -> Outcome<Self> {
-        let (data, clock) = (tempfile::tempdir()?, ManualClock::new(START));
+        let clock = ManualClock::new(START);
         let address = Address::new(agent.name(), "test");
         let builder =
             Runtime::builder().agent(agent).clock(clock.clone()).plugin(ModelPlugin::new(ModelVariables::default()));
-        let runtime = builder.secret_key_file(data.path().join("key")).start(Sqlite::open(data.path())?).await?;
+        let runtime = builder.secret_key(SECRET_KEY.parse()?).start(Sqlite::in_memory()?).await?;
         let utc = ProfilePatch { time_zone: Some("UTC".into()), name: None };
         let owner = runtime.update_profile(&*runtime.owner().await?, &utc).await?;
-        Ok(Self { conversation: Conversation::start(runtime, owner, address).await?, clock, _data: data })
+        Ok(Self { conversation: Conversation::start(runtime, owner, address).await?, clock })
     }
 
-    /// Gives the agent a model that says what the test scripts.
+    /// Gives the agent a model that says what the test scripts. It listens on a free loopback port.
+    ///
+    /// ```
+    /// use antiphon::prelude::*;
+    /// use antiphon::testing::{Bench, Script};
+    ///
+    /// # #[tokio::main] async fn main() -> Outcome {
+    /// let host = Agent::new("host").on_wake(async |ctx| {
+    ///     if ctx.input().is_some() {
+    ///         Chat::new().instructions("You host a restaurant.").reply(&ctx).await?;
+    ///     }
+    ///     Ok(())
+    /// });
+    ///
+    /// let mut bench = Bench::start(host).await?;
+    /// let model = bench.script_model().await?;
+    /// model.then(Script::text("We open at six."));
+    /// assert_eq!(bench.say("When do you open?").await?.text(), "We open at six.");
+    /// # Ok(()) }
+    /// ```
     pub async fn script_model(&self) -> Outcome<ScriptedModel> {
         let model = ScriptedModel::start().await;
         let config = json!({ "provider": "openai", "baseUrl": model.url(), "model": "scripted" }).as_object().cloned();

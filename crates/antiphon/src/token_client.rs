@@ -21,15 +21,11 @@ impl TokenClient for Http {
             request = request.header(AUTHORIZATION, authorization.expose_secret());
         }
         let request = request.header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-        let mut response =
+        let response =
             request.body(call.form.expose_secret().to_owned()).send().await.map_err(|error| root_cause(&error))?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| root_cause(&error))? {
-            body.extend(chunk);
-            if body.len() > MAX_REPLY_BYTES {
-                return Err(format!("its reply is over {MAX_REPLY_BYTES} bytes"));
-            }
-        }
-        serde_json::from_slice(&body).map_err(|_| format!("it sent status {} and no JSON", response.status()))
+        let status = response.status();
+        let body = antiphon_http::body(response, MAX_REPLY_BYTES).await.map_err(|error| root_cause(&error))?;
+        let body = body.ok_or_else(|| format!("its reply is over {MAX_REPLY_BYTES} bytes"))?;
+        serde_json::from_slice(&body).map_err(|_| format!("it sent status {status} and no JSON"))
     }
 }

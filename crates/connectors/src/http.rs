@@ -16,13 +16,7 @@ pub fn unavailable(error: reqwest::Error) -> Fault {
 }
 
 /// A response's body, unless it passes `max_bytes`.
-pub async fn body(mut response: Response, max_bytes: usize) -> Result<Vec<u8>, Fault> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(unavailable)? {
-        if bytes.len() + chunk.len() > max_bytes {
-            return Err(Fault::Refused(format!("it is over the limit of {max_bytes} bytes")));
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
+pub async fn body(response: Response, max_bytes: usize) -> Result<Vec<u8>, Fault> {
+    let bytes = antiphon_http::body(response, max_bytes).await.map_err(unavailable)?;
+    bytes.ok_or_else(|| Fault::Refused(format!("it is over the limit of {max_bytes} bytes")))
 }

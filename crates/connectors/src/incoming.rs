@@ -1,6 +1,7 @@
 //! What an adapter hands to the engine, and what it gets back.
 
 use antiphon_protocol::widgets::Pick;
+use antiphon_runtime::Bookmark;
 
 use crate::layout::{Message, Modal};
 use crate::{Account, Chat, Group};
@@ -20,6 +21,8 @@ pub struct Incoming {
     pub groups: Vec<Group>,
     /// What they did.
     pub content: Content,
+    /// Its place in the chat's history, for a platform that has to be asked for what the bot missed.
+    pub bookmark: Option<Bookmark>,
 }
 
 /// What a person did.
@@ -35,6 +38,13 @@ pub enum Content {
         files: Vec<RemoteFile>,
         /// The id of the bot's message that it replies to.
         reply_to: Option<String>,
+    },
+    /// They changed a message that they had sent.
+    Edited {
+        /// The platform's id for that message.
+        id: String,
+        /// What it now says.
+        text: String,
     },
     /// They sent something that cannot be read, such as a "sticker" or a "voice message".
     Unsupported(&'static str),
@@ -72,6 +82,13 @@ pub enum Content {
     },
 }
 
+impl Content {
+    /// What an edit is that leaves its message as this.
+    pub fn edited(self) -> Option<Self> {
+        if let Self::Message { id, text, .. } = self { Some(Self::Edited { id, text }) } else { None }
+    }
+}
+
 /// The value of one field of a modal.
 #[derive(Clone)]
 pub enum Entered {
@@ -100,8 +117,8 @@ pub struct RemoteFile {
 
 /// What to show the sender alone, as the answer to their command, tap or submission. By then its effects are on disk.
 ///
-/// The engine never waits for a handler or a model before it gives one. A [`Content::Message`] and a
-/// [`Content::Unsupported`] always get `Done`, since whatever is said to them goes to their chat.
+/// The engine never waits for a handler or a model before it gives one. A message of any kind, or an edit,
+/// always gets `Done`, since whatever is said to it goes to its chat.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Response {
     /// It was taken. Whatever follows comes as messages and edits.

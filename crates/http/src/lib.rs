@@ -2,11 +2,13 @@
 //!
 //! It follows no redirect, because a key would travel with it, and it never sends loopback traffic to a proxy.
 
+use std::error::Error;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use reqwest::{Client, ClientBuilder};
-use url::{Host, Url};
+use antiphon_protocol::host::is_loopback;
+use reqwest::{Client, ClientBuilder, Response};
+use url::Url;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -28,13 +30,7 @@ fn build(builder: ClientBuilder) -> Result<Client, String> {
 
 /// The shared client that suits this address.
 pub fn client_for(url: &Url) -> Result<Client, String> {
-    let is_loopback = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
-    Result::clone(match (is_loopback, url.scheme()) {
+    Result::clone(match (url.host_str().is_some_and(is_loopback), url.scheme()) {
         (false, _) => &REMOTE,
         (true, "http") => &LOOPBACK,
         (true, _) => &LOOPBACK_TLS,
@@ -42,7 +38,19 @@ pub fn client_for(url: &Url) -> Result<Client, String> {
 }
 
 /// What went wrong, without the outer errors: they quote the address, which may hold a token.
-pub fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(std::error::Error::source(error), |cause| cause.source());
-    causes.last().map_or_else(|| "no connection".to_owned(), ToString::to_string)
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
+    if root.is::<reqwest::Error>() { "no connection".to_owned() } else { root.to_string() }
+}
+
+/// A response's body, or `None` if it passes `max_bytes`.
+pub async fn body(mut response: Response, max_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if bytes.len() + chunk.len() > max_bytes {
+            return Ok(None);
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(Some(bytes))
 }

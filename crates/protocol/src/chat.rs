@@ -9,7 +9,7 @@ use crate::Problem;
 
 /// A private chat, a group, a channel, a topic or a thread. Ids hold only ASCII letters, digits and `-`.
 ///
-/// It is written `telegram:@42`, `telegram:-100123` or `telegram:-100123_7`.
+/// It is written `telegram:@42`, `telegram:@42_7`, `telegram:-100123` or `telegram:-100123_7`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Chat {
@@ -19,7 +19,7 @@ pub struct Chat {
     pub room: bool,
     /// The room's id, or the account's. The chats of one id share a rate limit.
     pub id: String,
-    /// A topic within the room.
+    /// A topic within it.
     pub topic: Option<String>,
 }
 
@@ -47,10 +47,10 @@ impl FromStr for Chat {
 
     fn from_str(text: &str) -> Result<Self, Problem> {
         let (platform, place) = text.split_once(':').ok_or_else(|| Problem::new("", "A chat is platform:place."))?;
-        Ok(match (place.strip_prefix('@'), place.split_once('_')) {
-            (Some(account), _) => Self::private(platform, account),
-            (None, Some((room, topic))) => Self::room(platform, room, Some(topic.to_owned())),
-            (None, None) => Self::room(platform, place, None),
+        let (place, topic) = place.split_once('_').map_or((place, None), |(id, topic)| (id, Some(topic.to_owned())));
+        Ok(match place.strip_prefix('@') {
+            Some(account) => Self { topic, ..Self::private(platform, account) },
+            None => Self::room(platform, place, topic),
         })
     }
 }

@@ -7,6 +7,7 @@ pub mod api;
 pub mod chat;
 pub mod command;
 pub mod composer;
+pub mod host;
 pub mod layout;
 pub mod limits;
 pub mod marker;
@@ -17,6 +18,7 @@ pub mod people;
 pub mod plugins;
 mod problem;
 pub mod references;
+pub mod remote;
 pub mod rows;
 pub mod schema;
 pub mod secrets;
@@ -34,6 +36,11 @@ pub type Millis = i64;
 
 fn is_false(flag: &bool) -> bool {
     !flag
+}
+
+/// The text with `\n` for every kind of line ending.
+fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Someone's text in quotes, cut short enough for an error message.

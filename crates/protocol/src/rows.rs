@@ -242,6 +242,10 @@ pub struct InteractionRow {
     #[serde(default, skip_serializing_if = "is_false")]
     #[ts(as = "Option<bool>", optional)]
     pub prompt_is_markdown: bool,
+    /// Uploads that come with it. Whoever may answer can fetch them while it is open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[ts(as = "Option<Vec<crate::answer::FileRef>>", optional)]
+    pub files: Vec<crate::answer::FileRef>,
     /// Whether it can still be answered.
     pub status: InteractionStatus,
     /// Who may answer.
@@ -289,6 +293,11 @@ pub enum ManifestRow {
     Child {
         /// The child's address, `type/id`.
         entity: String,
+        /// The chat that hears of it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Option<String>")]
+        #[ts(as = "Option<String>", optional)]
+        chat: Option<crate::chat::Chat>,
     },
     /// Text that its model is given in every call.
     Context(crate::model::ContextEntry),
@@ -307,8 +316,16 @@ pub struct ScheduleRow {
     /// Its cron pattern, read in the person's time zone. Absent for a timer that fires once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cron: Option<String>,
+    /// The pattern's matches before this moment are skipped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub starts_at: Option<Millis>,
     /// The id of the principal that its wake acts as.
     pub principal: String,
+    /// In a chat's conversation, the chat that its wake speaks to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    #[ts(as = "Option<String>", optional)]
+    pub chat: Option<crate::chat::Chat>,
     /// What the handler gets.
     pub payload: Value,
 }

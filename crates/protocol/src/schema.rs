@@ -26,6 +26,22 @@ const MAX_HOPS: usize = 32;
 
 impl Form {
     /// A form with the fields of `T`, titled with its doc comment. [`Answer::read`] gives the `T` back.
+    ///
+    /// ```
+    /// use antiphon_protocol::widgets::Form;
+    ///
+    /// /// Book a table
+    /// #[derive(schemars::JsonSchema)]
+    /// struct Book {
+    ///     guests: u8,
+    ///     note: Option<String>,
+    /// }
+    ///
+    /// let form = Form::of::<Book>().unwrap();
+    /// assert_eq!(form.title.as_deref(), Some("Book a table"));
+    /// let fields: Vec<_> = form.fields.iter().map(|field| (field.name.as_str(), field.required)).collect();
+    /// assert_eq!(fields, [("guests", true), ("note", false)]);
+    /// ```
     pub fn of<T: JsonSchema>() -> Result<Self, Problem> {
         let schema = schemars::schema_for!(T).to_value();
         let fields = arguments(&schema)?.into_iter().map(|argument| argument.field);

@@ -62,6 +62,8 @@ pub struct Agent {
     pub(crate) description: String,
     pub(crate) role: Role,
     pub(crate) worker: bool,
+    /// Whether an admin registered it, with a handler in another process.
+    pub(crate) is_remote: bool,
     pub(crate) commands: Arc<CommandSet>,
     pub(crate) tools: Vec<Arc<dyn crate::Tool>>,
     pub(crate) tool_sources: Vec<crate::tools::ToolSource>,
@@ -84,6 +86,7 @@ impl Agent {
             description: String::new(),
             role: Role::Guest,
             worker: false,
+            is_remote: false,
             commands: Arc::default(),
             tools: Vec::new(),
             tool_sources: Vec::new(),
@@ -225,10 +228,7 @@ impl Agent {
         }
         match &self.on_wake {
             Some(handler) => handler(ctx, Value::Null).await,
-            None => {
-                crate::tools::report(&ctx);
-                commands::offer_all(&ctx).await
-            }
+            None => ctx.reply_by_default().await,
         }
     }
 }

@@ -95,7 +95,7 @@ pub(crate) fn decode<T: DeserializeOwned>(row: &Row) -> Result<T, Error> {
 /// A current row as the event that would create it.
 pub(crate) fn as_insert(row: Row) -> Change {
     let Row { collection, key, order, version, body, .. } = row;
-    Change { seq: version, collection, key, operation: Operation::Insert, order, body }
+    Change { seq: version, collection, key, operation: Operation::Insert, order, body, at: 0 }
 }
 
 /// A JSON array of events. Bodies are JSON already, so they are copied and never parsed.

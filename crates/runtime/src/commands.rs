@@ -88,7 +88,7 @@ impl Command {
         self
     }
 
-    /// Keeps it out of rooms, because it shows or changes something personal.
+    /// Keeps it out of rooms and other people's conversations, because it shows or changes something personal.
     pub fn private(mut self) -> Self {
         self.declaration = self.declaration.map(|declaration| SlashCommand { private: true, ..declaration });
         self

@@ -25,7 +25,7 @@ impl Runtime {
         if let Some((entity, key)) = copied
             && let Err(error) = self.update_copies(entity, &key).await
         {
-            tracing::warn!("the copies of a question stay open until its wake: {error}");
+            tracing::warn!(%error, "the copies of a question stay open until its wake");
         }
         Ok(())
     }

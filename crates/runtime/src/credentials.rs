@@ -9,7 +9,6 @@ use antiphon_protocol::Millis;
 use antiphon_protocol::people::{Principal, Role};
 use antiphon_store::{PutRecord, Write};
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
 
 use crate::error::retry_races;
 use crate::people::require_owner;
@@ -32,6 +31,9 @@ pub(crate) struct Credential {
     pub(crate) expires_at: Option<Millis>,
     /// What it stops working with.
     pub(crate) parent: Option<Parent>,
+    /// The process that printed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) printed_by: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,7 +95,7 @@ impl Access {
 
 impl Credential {
     pub(crate) fn new(principal: &str, kind: Kind, expires_at: Option<Millis>) -> Self {
-        Self { principal: principal.into(), kind, expires_at, parent: None }
+        Self { principal: principal.into(), kind, expires_at, parent: None, printed_by: None }
     }
 
     pub(crate) fn put(&self, token: &str) -> Result<Write, Error> {
@@ -206,6 +208,7 @@ impl Runtime {
     }
 
     /// The token for a sign-in link of the owner. It works for a day, or until the next one is made.
+    /// Those of other processes go on working for as long as those are alive.
     pub async fn owner_link_token(&self) -> Result<String, Error> {
         Ok(self.replace_link(OWNER, Kind::PrintedLink).await?.token)
     }
@@ -222,16 +225,30 @@ impl Runtime {
     }
 
     pub(crate) async fn replace_link(&self, person: &str, kind: Kind) -> Result<Issued, Error> {
-        let earlier = CREDENTIALS.tagged(self.store(), person).await?.into_iter().filter(|it| it.value.kind == kind);
-        let mut writes: Vec<Write> = earlier.map(|link| CREDENTIALS.delete(link.key)).collect();
+        let mut writes = Vec::new();
+        for earlier in CREDENTIALS.tagged(self.store(), person).await?.into_iter().filter(|it| it.value.kind == kind) {
+            if !self.is_live_peer(earlier.value.printed_by.unwrap_or(self.process())).await? {
+                writes.push(CREDENTIALS.delete(earlier.key));
+            }
+        }
         let (token, expires_at) = (new_token(), self.millis() + LINK_LIFE);
-        writes.push(Credential::new(person, kind, Some(expires_at)).put(&token)?);
+        let printed_by = (kind == Kind::PrintedLink).then(|| self.process());
+        writes.push(Credential { printed_by, ..Credential::new(person, kind, Some(expires_at)) }.put(&token)?);
         self.commit_records(Vec::new(), writes).await?;
         Ok(Issued { id: digest(&token), token, expires_at })
     }
 
-    /// Changes whenever a token or a principal does, so that an open connection knows to authenticate again.
-    pub fn access_changes(&self) -> watch::Receiver<()> {
-        self.0.access_changes.subscribe()
+    /// The keys of the people and the credentials whose change could end this access.
+    pub(crate) async fn grounds_of(&self, access: &Access) -> Result<Vec<String>, Error> {
+        let (mut keys, mut next) = (vec![access.principal.id.clone()], access.key.clone());
+        while let Some(key) = next.take() {
+            let (credential, _) = self.credential(&key).await?.ok_or_else(unknown_token)?;
+            keys.extend([key, credential.principal.clone()]);
+            if let Some(Parent::Stored(parent)) = &credential.parent {
+                next = Some(parent.clone());
+            }
+        }
+        keys.dedup();
+        Ok(keys)
     }
 }

@@ -28,6 +28,7 @@ impl Runtime {
     /// Finds or creates a customer, and gives a token of theirs. It stops working when the caller's own does.
     pub async fn embed_token(&self, by: &Access, request: &EmbedTokenRequest) -> Result<EmbedToken, Error> {
         require_admin(by.principal())?;
+        self.catch_up_with_all().await?;
         self.check_embed_request(request)?;
         retry_races!(self.try_embed_token(by, request).await)
     }

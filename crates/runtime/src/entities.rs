@@ -14,7 +14,7 @@ use crate::customers::token_agents;
 use crate::surfaces::{CHAT_PREFIX, ROOMS, owner_of};
 use crate::views::{Page, malformed_cursor};
 use crate::wake::QueuedWake;
-use crate::{Address, Agent, Error, ErrorKind, Runtime, Wake, address};
+use crate::{Address, Agent, Error, Runtime, Wake, address};
 
 /// Starts the id of every child entity. Callers cannot use it, so nobody can take a child's address first.
 pub(crate) const CHILD_PREFIX: &str = "child-";
@@ -31,17 +31,18 @@ pub(crate) struct Known {
 impl Runtime {
     /// The entity types that the caller can create.
     pub fn entity_types(&self, who: &Principal) -> EntityTypeList {
-        let describe = |agent: &Arc<Agent>| EntityTypeInfo {
+        let describe = |agent: Arc<Agent>| EntityTypeInfo {
             name: agent.name.clone(),
             description: agent.description.clone(),
-            slash_commands: self.first_commands(agent, who.role),
+            slash_commands: self.first_commands(&agent, who.role),
         };
-        let usable = self.0.agents.iter().filter(|agent| !agent.worker && may_use(who, agent));
+        let usable = self.0.agents.all().into_iter().filter(|agent| !agent.worker && may_use(who, agent));
         EntityTypeList { entity_types: usable.map(describe).collect() }
     }
 
     /// Creates an entity that belongs to the caller, and queues its `Spawn` wake.
     pub async fn spawn(&self, who: &Principal, address: &Address, args: Value) -> Result<EntityInfo, Error> {
+        self.catch_up(&address.kind).await?;
         let agent = self.agent(&address.kind)?;
         if agent.worker {
             return Err(Error::forbidden(format!("Only a handler can spawn a {}.", agent.name)));
@@ -56,6 +57,8 @@ impl Runtime {
         if address.id.starts_with(CHAT_PREFIX) {
             return Err(Error::invalid_at("", format!("Ids that start with {CHAT_PREFIX} are kept for connectors.")));
         }
+        self.count_message(who)?;
+        self.screen_json(who, "/args", &args, false).await?;
         self.create(who, address, None, args).await?;
         self.entity(who, address).await
     }
@@ -80,9 +83,10 @@ impl Runtime {
             return Err(Error::invalid_at("", format!("Child entities go at most {limit} deep (limits.child_depth).")));
         }
         crate::inbox::check_nesting(&args)?;
-        let offered = self.offered_to(agent, &new.owner).await?;
-        let mut writes = self.commands_of(agent).first_projection(&offered, self.limits())?;
-        writes.push(Write::Put(QueuedWake { principal: who.id.clone(), wake: Wake::Spawn { args } }.put("spawn")?));
+        let offered = self.offered_to(&agent, &new.owner).await?;
+        let mut writes = self.commands_of(&agent).first_projection(&offered, self.limits())?;
+        let wake = QueuedWake { principal: who.id.clone(), wake: Wake::Spawn { args }, chat: None };
+        writes.push(Write::Put(wake.put("spawn")?));
         let target = Target::Create(new);
         self.commit(Commit { target, now: self.millis(), writes, queue: Queue::Claim, ..Commit::default() }).await
     }
@@ -123,6 +127,7 @@ impl Runtime {
         if title.trim().is_empty() || title.trim().chars().count() > MAX_TITLE_CHARS {
             return Err(Error::invalid_at("/title", format!("A title has 1 to {MAX_TITLE_CHARS} characters.")));
         }
+        self.screen_text(who, "/title", title, false).await?;
         let writes = vec![Write::Put(title_row(title)?), Write::Delete(TITLE_IS_PLACEHOLDER, ONLY.into())];
         self.commit(Commit { writes, ..self.commit_to(known.entity.id) }).await?;
         self.entity(who, address).await
@@ -156,15 +161,9 @@ impl Runtime {
         Ok(())
     }
 
-    pub(crate) fn agent(&self, kind: &str) -> Result<&Arc<Agent>, Error> {
-        self.0.agents.iter().find(|agent| agent.name == kind).ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, "unknown_entity_type", format!("There is no entity type {kind:.128?}."))
-        })
-    }
-
-    pub(crate) fn usable_agent(&self, who: &Principal, kind: &str) -> Result<&Arc<Agent>, Error> {
+    pub(crate) fn usable_agent(&self, who: &Principal, kind: &str) -> Result<Arc<Agent>, Error> {
         let agent = self.agent(kind)?;
-        if !may_use(who, agent) {
+        if !may_use(who, &agent) {
             let limit = if who.role < agent.role { "role" } else { "token" };
             return Err(Error::forbidden(format!("Your {limit} does not include {kind}.")));
         }
@@ -173,6 +172,7 @@ impl Runtime {
 
     /// The entity at an address, whoever asks.
     pub(crate) async fn locate(&self, address: &Address) -> Result<Option<Arc<Known>>, Error> {
+        self.catch_up(&address.kind).await?;
         let read = async {
             let entity = self.store().entity(&address.kind, &address.id).await?;
             Ok(entity.map(|entity| Known { entity, projected: Mutex::default() }))
@@ -193,7 +193,7 @@ impl Runtime {
         };
         // A conversation can still be read after its agent is removed.
         if let Ok(agent) = self.agent(&address.kind)
-            && self.command_stamp(agent, &known.entity).await? != *known.projected.lock()
+            && self.command_stamp(&agent, &known.entity).await? != *known.projected.lock()
         {
             let stamp = self.project_commands(&known.entity).await?;
             *known.projected.lock() = stamp;

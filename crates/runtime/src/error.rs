@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use antiphon_protocol::Problem;
 use antiphon_store as store;
 
@@ -9,6 +11,7 @@ pub struct Error {
     code: &'static str,
     message: String,
     details: Vec<Problem>,
+    retry_seconds: u32,
 }
 
 /// The sort of refusal.
@@ -26,6 +29,8 @@ pub enum ErrorKind {
     Conflict,
     /// The thing existed once.
     Gone,
+    /// The input did not arrive in time.
+    TooSlow,
     /// The input is past a size limit.
     TooLarge,
     /// The input was read, and is wrong.
@@ -46,7 +51,7 @@ const LEASE_LOST: &str = "lease_lost";
 impl Error {
     /// A refusal with a stable `code` for programs and a `message` for people.
     pub fn new(kind: ErrorKind, code: &'static str, message: impl Into<String>) -> Self {
-        Self { kind, code, message: message.into(), details: Vec::new() }
+        Self { kind, code, message: message.into(), details: Vec::new(), retry_seconds: 1 }
     }
 
     /// An input with these problems. The message quotes the first.
@@ -56,7 +61,7 @@ impl Error {
             [only] => only.to_string(),
             [first, rest @ ..] => format!("{first} (and {} more)", rest.len()),
         };
-        Self { kind: ErrorKind::Invalid, code, message, details }
+        Self::new(ErrorKind::Invalid, code, message).with_details(details)
     }
 
     /// An input with one problem, at the JSON pointer `path`.
@@ -87,6 +92,15 @@ impl Error {
     /// Each thing that is wrong with the input.
     pub fn details(&self) -> &[Problem] {
         &self.details
+    }
+
+    /// The seconds to wait before repeating a call that may work later.
+    pub fn retry_seconds(&self) -> u32 {
+        self.retry_seconds
+    }
+
+    pub(crate) fn with_retry_after(self, wait: Duration) -> Self {
+        Self { retry_seconds: wait.as_millis().div_ceil(1000).max(1).try_into().unwrap_or(u32::MAX), ..self }
     }
 
     pub(crate) fn with_details(self, details: Vec<Problem>) -> Self {
@@ -123,6 +137,7 @@ impl From<store::Error> for Error {
                 return Self::new(ErrorKind::Conflict, "already_exists", "That id is already taken.");
             }
             store::Error::StaleLease => (ErrorKind::Conflict, LEASE_LOST),
+            store::Error::Unanswered => (ErrorKind::Unavailable, "outcome_unknown"),
             store::Error::KeyTooLong => (ErrorKind::Invalid, "key_too_long"),
             _ => (ErrorKind::Unavailable, "storage_unavailable"),
         };

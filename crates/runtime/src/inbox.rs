@@ -65,6 +65,9 @@ impl Runtime {
         if from.is_some_and(|from| from != who.id) {
             return Err(Error::forbidden(format!("`from` may only be the caller, which is {:?}.", who.id)));
         }
+        if via.is_none() {
+            self.count_message(who)?;
+        }
         check_length("/key", key.as_deref())?;
         let mut payload = self.usable_agent(who, &entity.kind)?.accept(&kind, payload, self.limits())?;
         check_nesting(&payload)?;

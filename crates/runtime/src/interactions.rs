@@ -25,8 +25,14 @@ pub(crate) fn interaction_put(key: &str, row: &InteractionRow) -> Result<Put, Er
         return Ok(write);
     }
     let people = row.audience.people.iter().map(|id| topic_tag(TOPIC, Some(id)));
-    let tags = people.chain(row.audience.role.map(|_| topic_tag(TOPIC, None))).collect();
+    // The first of these tells everyone to look, and the second is what they look under.
+    let tags =
+        people.chain(row.audience.role.into_iter().flat_map(|role| [topic_tag(TOPIC, None), role_tag(role)])).collect();
     Ok(Put { tags, due: row.expires_at, ..write })
+}
+
+fn role_tag(role: Role) -> String {
+    topic_tag(TOPIC, Some(&format!("@{}", serde_json::json!(role).as_str().unwrap_or_default())))
 }
 
 /// Guests are other sites' customers, so they answer only what is asked of them by name.
@@ -82,6 +88,7 @@ impl Runtime {
         question: OpenQuestion,
         submission: Submission,
     ) -> Result<(Accepted, Commit), Error> {
+        self.count_message(who)?;
         let (block, allow_key) = (&question.row.block, submission.allow_key == Some(true));
         let uploads = answer::upload_ids(block, &submission);
         let attaching = self.plan_attaching(who, question.entity, &uploads).await?;
@@ -148,11 +155,13 @@ impl Runtime {
     /// The open questions that the caller may answer, in any conversation.
     pub async fn questions(&self, who: &Principal) -> Result<QuestionList, Error> {
         let mut questions: Vec<Located<InteractionRow>> = Vec::new();
-        // Those asked of a role are filtered here, so they are all read.
-        for (person, limit) in [(Some(who.id.as_str()), LISTED_QUESTIONS), (None, usize::MAX)] {
-            for (entity, row) in self.store().tagged(&topic_tag(TOPIC, person), limit).await? {
+        let roles = [Role::Guest, Role::Member, Role::Admin, Role::Owner];
+        let roles = roles.into_iter().filter(|role| who.role > Role::Guest && *role <= who.role);
+        for role in [None].into_iter().chain(roles.map(Some)) {
+            let tag = role.map_or_else(|| topic_tag(TOPIC, Some(&who.id)), role_tag);
+            for (entity, row) in self.store().tagged(&tag, LISTED_QUESTIONS).await? {
                 let value: InteractionRow = decode(&row)?;
-                let listed_by_name = person.is_none() && value.audience.people.contains(&who.id);
+                let listed_by_name = role.is_some() && value.audience.people.contains(&who.id);
                 if admits(&value.audience, who)
                     && !listed_by_name
                     && self.token_covers(who, &Address::of(&entity)).await?

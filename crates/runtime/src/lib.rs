@@ -8,10 +8,14 @@
 //! [`Runtime`], always on behalf of a principal. Nothing that matters lives only in memory, and an idle entity costs
 //! no task.
 
+mod access_watch;
 mod address;
 mod agent;
+mod agents;
 mod api_tokens;
+mod cache;
 mod clock;
+mod closing;
 mod collections;
 mod commands;
 mod copies;
@@ -23,17 +27,24 @@ mod inbox;
 mod interactions;
 mod invites;
 mod live;
+mod load;
 mod memories;
+pub mod metrics;
 mod offset;
 mod pause;
 mod people;
 mod plugins;
+mod readiness;
 mod records;
 mod references;
+mod remote;
 mod removal;
+mod retention;
+mod revision;
 mod runtime;
 mod schedules;
 mod secrets;
+mod spend;
 mod surfaces;
 mod tasks;
 mod timers;
@@ -42,6 +53,7 @@ mod uploads;
 mod views;
 mod wake;
 
+pub use crate::access_watch::AccessWatch;
 pub use crate::address::Address;
 pub use crate::agent::{Agent, Failure, Outcome, pointer};
 pub use crate::clock::{Clock, ManualClock, SystemClock};
@@ -49,6 +61,7 @@ pub use crate::commands::{Command, CommandCall, CommandList, Completing, Complet
 pub use crate::credentials::{Access, Issued};
 pub use crate::error::{Error, ErrorKind};
 pub use crate::live::{Batch, Feed, Follower};
+pub use crate::load::Seat;
 pub use crate::offset::{Offset, Start};
 pub use crate::pause::Pause;
 pub use crate::people::OWNER;
@@ -57,18 +70,21 @@ pub use crate::plugins::{
     ServiceHost, Settings, SlotWidget,
 };
 pub use crate::references::Resolver;
+pub use crate::retention::Retention;
+pub use crate::revision::Revision;
 pub use crate::runtime::{Builder, Runtime};
 pub use crate::schedules::Timer;
 pub use crate::secrets::{
-    Delivery, Dispatch, ENTRY_PATH, ExposeSecret, Holder, RequestState, RequestedSecret, SIGN_IN_RETURN_PATH, Secret,
-    SecretKey, SecretString, TokenCall, TokenClient,
+    Delivery, Dispatch, ENTRY_PATH, ExposeSecret, Holder, KeySource, RequestState, RequestedSecret, Rotated,
+    SIGN_IN_RETURN_PATH, Secret, SecretKey, SecretString, TokenCall, TokenClient, rotate_key,
 };
-pub use crate::surfaces::{Anchor, Bridge, Changes, Doorbell, Note, Post, Posted, Standing};
+pub use crate::surfaces::{Anchor, Bookmark, Bridge, Changes, Decided, Doorbell, Note, Post, Posted, Standing};
 pub use crate::tools::{Called, Decision, Tool, ToolSpec, TypedTool, Verdict};
 pub use crate::uploads::File;
 pub use crate::views::{Page, Timeline};
 pub use crate::wake::{
-    Ctx, Ended, Fired, InboxMessage, Observation, OutcomeUnknown, Question, Reply, ReplyStream, Transcript, Wake,
+    Ctx, Ended, Exchange, Fired, InboxMessage, Observation, OutcomeUnknown, Question, Rehearsal, Reply, ReplyStream,
+    Transcript, Wake,
 };
 
 /// The types of the inbox messages that the runtime itself sends. No caller may send one.

@@ -23,6 +23,8 @@ use crate::{Address, Error, ErrorKind, Offset, Runtime, Start};
 const BATCH_EVENTS: usize = 1000;
 const ENTITY_BACKLOG: usize = 16;
 const FEED_BACKLOG: usize = 256;
+/// The owner's conversations have no limit on running at once, and one batch of commits can touch a thousand.
+const OWNER_FEED_BACKLOG: usize = 2048;
 /// A commit larger than this is left out of the hub, so that a full backlog stays small.
 const LARGEST_RELAYED: usize = 64 << 10;
 
@@ -134,6 +136,12 @@ impl Hub {
         (self.entities.0.lock().keys().copied().collect(), self.people.0.lock().keys().cloned().collect())
     }
 
+    /// How many followers and feeds there are.
+    pub(crate) fn readers(&self) -> usize {
+        let followers: usize = self.entities.0.lock().values().map(broadcast::Sender::receiver_count).sum();
+        followers + self.people.0.lock().values().map(broadcast::Sender::receiver_count).sum::<usize>()
+    }
+
     /// Sends every reader to the store.
     pub(crate) fn resync(&self) {
         let signal = Signal::Frame(Arc::new(LiveFrame::Sync));
@@ -203,8 +211,11 @@ impl Follower {
         if self.offset.seq > page.tail {
             return Err(gone("The offset is past the end of the log. Read the conversation afresh."));
         }
+        if (1..page.floor).contains(&self.offset.seq) && self.offset.floor != page.floor {
+            return Err(gone("The events after this offset have been trimmed. Read the conversation afresh."));
+        }
         self.behind = page.next < page.tail;
-        Ok(self.advance(page.next, events_json(&page.changes).into()))
+        Ok(self.advance(page.next, page.floor, events_json(&page.changes).into()))
     }
 
     /// The next events, as soon as there are some. Dropping the future loses nothing.
@@ -219,16 +230,16 @@ impl Follower {
             match receive(&mut self.signals).await {
                 Ok(Signal::Appended(commit)) if commit.entity.tail <= self.offset.seq => {}
                 Ok(Signal::Appended(commit)) if commit.after == self.offset.seq => {
-                    return Ok(self.advance(commit.entity.tail, commit.json()));
+                    return Ok(self.advance(commit.entity.tail, 0, commit.json()));
                 }
                 _ => self.behind = true,
             }
         }
     }
 
-    fn advance(&mut self, seq: u64, events_json: Arc<str>) -> Batch {
+    fn advance(&mut self, seq: u64, floor: u64, events_json: Arc<str>) -> Batch {
         let after = self.offset;
-        self.offset.seq = seq;
+        (self.offset.seq, self.offset.floor) = (seq, if seq < floor { floor } else { 0 });
         Batch { events_json, after, offset: self.offset, up_to_date: !self.behind }
     }
 }
@@ -311,19 +322,20 @@ impl Runtime {
             (Err(error), Start::After(_)) if error.kind() == ErrorKind::NotFound => return Err(deleted()),
             (known, _) => known?.entity.id,
         };
-        let seq = match start {
-            Start::Beginning => 0,
-            Start::Now => self.store().read(entity, Vec::new()).await?.entity.tail,
-            Start::After(offset) if offset.entity == entity => offset.seq,
+        let offset = match start {
+            Start::Beginning => Offset { entity, seq: 0, floor: 0 },
+            Start::Now => Offset::tail_of(&self.store().read(entity, Vec::new()).await?.entity),
+            Start::After(offset) if offset.entity == entity => offset,
             Start::After(_) => return Err(deleted()),
         };
         let signals = Some(self.0.hub.entities.join(entity, ENTITY_BACKLOG));
-        Ok(Follower { runtime: self.clone(), offset: Offset { entity, seq }, behind: true, signals })
+        Ok(Follower { runtime: self.clone(), offset, behind: true, signals })
     }
 
     /// Starts following all of the caller's entities.
     pub fn feed(&self, who: &Principal) -> Feed {
-        let signals = Some(self.0.hub.people.join(who.id.clone(), FEED_BACKLOG));
+        let backlog = if who.id == crate::OWNER { OWNER_FEED_BACKLOG } else { FEED_BACKLOG };
+        let signals = Some(self.0.hub.people.join(who.id.clone(), backlog));
         Feed { runtime: self.clone(), person: who.clone(), held: None, signals }
     }
 }

@@ -1,4 +1,4 @@
-//! What agents remember about a person across conversations. Only that person can read or change it.
+//! What agents remember about a person across conversations. Only that person can list or change it.
 
 use antiphon_protocol::model::{MAX_MEMORIES, MAX_MEMORY_CHARS, Memory, MemoryList};
 use antiphon_protocol::people::Principal;

@@ -12,17 +12,20 @@ const DIGITS: usize = 16;
 pub struct Offset {
     pub(crate) entity: EntityId,
     pub(crate) seq: u64,
+    /// In the trimmed part of a log, how far that was trimmed when it was read. Otherwise 0.
+    pub(crate) floor: u64,
 }
 
 impl Offset {
     pub(crate) fn tail_of(entity: &antiphon_store::Entity) -> Self {
-        Self { entity: entity.id, seq: entity.tail }
+        Self { entity: entity.id, seq: entity.tail, floor: 0 }
     }
 }
 
 impl fmt::Display for Offset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:0DIGITS$}_{:0DIGITS$}", self.entity, self.seq)
+        write!(f, "{:0DIGITS$}_{:0DIGITS$}", self.entity, self.seq)?;
+        if self.floor == 0 { Ok(()) } else { write!(f, "_{:0DIGITS$}", self.floor) }
     }
 }
 
@@ -50,7 +53,11 @@ impl FromStr for Start {
             "now" => Ok(Self::Now),
             _ => text
                 .split_once('_')
-                .and_then(|(entity, seq)| Some(Self::After(Offset { entity: number(entity)?, seq: number(seq)? })))
+                .and_then(|(entity, rest)| {
+                    let (seq, floor) =
+                        rest.split_once('_').map_or((rest, Some(0)), |(seq, floor)| (seq, number(floor)));
+                    Some(Self::After(Offset { entity: number(entity)?, seq: number(seq)?, floor: floor? }))
+                })
                 .ok_or_else(|| {
                     let rule = "The offset must be -1, now, or an earlier Stream-Next-Offset.";
                     Error::new(ErrorKind::Malformed, "malformed_offset", rule)

@@ -80,14 +80,14 @@ impl Runtime {
         let inner = &self.0;
         if space == PEOPLE.name {
             inner.people.forget(key);
-            inner.access_changes.send_replace(());
+            inner.access_watchers.tell(key);
             inner.hub.changed(Some(key), "me");
             if !key.starts_with(CUSTOMER_PREFIX) {
                 inner.hub.changed(Some(OWNER), "people");
             }
         } else if space == CREDENTIALS.name {
             inner.credentials.forget(key);
-            inner.access_changes.send_replace(());
+            inner.access_watchers.tell(key);
         } else if space == INVITES.name {
             inner.hub.changed(Some(OWNER), "invites");
         } else if let Some((person, _)) = key.rsplit_once(':') {

@@ -48,13 +48,14 @@ impl Ctx {
     /// The resolvers that serve the principal here.
     pub fn resolvers(&self) -> Vec<Arc<dyn Resolver>> {
         let agent = self.runtime().agent(&self.address().kind);
-        agent.map(|agent| self.runtime().resolvers(agent, self.principal(), self.channel())).unwrap_or_default()
+        agent.map(|agent| self.runtime().resolvers(&agent, self.principal(), self.channel())).unwrap_or_default()
     }
 }
 
 impl Runtime {
     /// What `@query` could mean in a conversation, which need not exist yet.
     pub async fn references(&self, who: &Principal, address: &Address, query: String) -> Result<ReferenceList, Error> {
+        self.catch_up(&address.kind).await?;
         let agent = self.usable_agent(who, &address.kind)?;
         if query.len() > MAX_QUERY_BYTES {
             let message = format!("`query` has at most {MAX_QUERY_BYTES} bytes.");
@@ -69,11 +70,11 @@ impl Runtime {
         let search = |resolver: Arc<dyn Resolver>| async move {
             let found = tokio::time::timeout(TIMEOUT, resolver.search(asked)).await;
             found.unwrap_or_else(|late| Err(late.into())).unwrap_or_else(|failure| {
-                tracing::warn!("a resolver could not complete a reference: {failure}");
+                tracing::warn!(error = %failure, "a resolver could not complete a reference");
                 Vec::new()
             })
         };
-        let found = join_all(self.resolvers(agent, who, channel).into_iter().map(search)).await;
+        let found = join_all(self.resolvers(&agent, who, channel).into_iter().map(search)).await;
         let share = MAX_REFERENCES.div_ceil(found.iter().filter(|list| !list.is_empty()).count().max(1));
         Ok(ReferenceList { references: found.into_iter().flat_map(|list| list.into_iter().take(share)).collect() })
     }

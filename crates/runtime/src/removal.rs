@@ -30,6 +30,7 @@ const PERSONAL_SPACES: &[&str] = &[
     API_TOKENS.name,
     GRANTS.name,
     crate::memories::MEMORIES.name,
+    crate::spend::SPEND.name,
     BINDINGS.name,
     IDENTITIES.name,
     LATEST.name,
@@ -50,6 +51,7 @@ impl Runtime {
             let stored = PEOPLE.get(self.store(), id).await?.ok_or_else(|| Error::not_found("such person"))?;
             let mut writes = vec![PEOPLE.delete(id), Write::PutRecord(REMOVALS.put(id, &self.millis())?)];
             writes.extend(stored.value.customer.map(|customer| CUSTOMERS.delete(digest(&customer.external_id))));
+            writes.extend(self.bar_accounts_of(id).await?);
             self.commit_records(vec![PEOPLE.check(id, Some(stored.version))], writes).await
         })?;
         // A task of its own goes on when the caller hangs up.

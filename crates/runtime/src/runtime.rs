@@ -7,29 +7,39 @@ use antiphon_protocol::limits::Limits;
 use antiphon_protocol::marker::Registry;
 use antiphon_protocol::people::Principal;
 use antiphon_store::{Check, Collection, Commit, EntityId, Notice, Query, Row, Store, Target, Write};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
+use crate::agents::{Agents, BUILT_IN};
+use crate::cache::ReadCache;
+use crate::closing::Phase;
 use crate::credentials::Credential;
 use crate::entities::Known;
 use crate::live::Hub;
 use crate::people::ACCESS_SPACES;
-use crate::records::{ReadCache, Space, digest, random_hex};
+use crate::records::{Space, digest, random_hex};
 use crate::timers::Alarm;
 use crate::wake::Running;
 use crate::{Address, Agent, Clock, Error, SystemClock, timers, wake};
 
 const INSTALLATION: Space<String> = Space::new("installation");
 
+type StartHook = Box<dyn FnOnce(Runtime) -> BoxFuture<'static, Result<(), Error>> + Send + Sync>;
+
 /// Sets up a [`Runtime`].
 pub struct Builder {
     agents: Vec<Agent>,
     plugins: Vec<Arc<dyn crate::Plugin>>,
+    start_hooks: Vec<StartHook>,
     clock: Arc<dyn Clock>,
     limits: Limits,
     owner_token: Option<String>,
     pub(crate) secrets: crate::secrets::Setup,
+    pub(crate) retention: crate::Retention,
+    pub(crate) remotes: crate::remote::Remotes,
 }
 
 impl Default for Builder {
@@ -37,10 +47,13 @@ impl Default for Builder {
         Self {
             agents: Vec::new(),
             plugins: Vec::new(),
+            start_hooks: Vec::new(),
             clock: Arc::new(SystemClock),
             limits: Limits::default(),
             owner_token: None,
             secrets: Default::default(),
+            retention: Default::default(),
+            remotes: Default::default(),
         }
     }
 }
@@ -55,6 +68,16 @@ impl Builder {
     /// Adds a plugin.
     pub fn plugin(mut self, plugin: impl crate::Plugin) -> Self {
         self.plugins.push(Arc::new(plugin));
+        self
+    }
+
+    /// Runs `hook` once the plugins are ready and before any stored wake goes on, which is when to
+    /// [set agents](Runtime::set_agents) that are not known yet.
+    pub fn on_start<F>(mut self, hook: impl FnOnce(Runtime) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), Error>> + Send + 'static,
+    {
+        self.start_hooks.push(Box::new(|runtime| hook(runtime).boxed()));
         self
     }
 
@@ -79,13 +102,8 @@ impl Builder {
     /// Starts on this store: work that a crash cut off runs again, and timers begin to fire.
     pub async fn start(self, store: impl Into<Box<dyn Store>>) -> Result<Runtime, Error> {
         let store = store.into();
-        let mut agents: Vec<Arc<Agent>> = Vec::new();
-        for agent in self.agents {
-            if agents.iter().any(|earlier| earlier.name == agent.name) {
-                return Err(Error::invalid_at("", format!("Two agents are named {:?}.", agent.name)));
-            }
-            agents.push(Arc::new(agent.checked(&self.limits)?));
-        }
+        let agents = Agents::default();
+        agents.set(BUILT_IN, self.agents, &self.limits)?;
         let (plugins, markers) = crate::plugins::Plugins::new(self.plugins, &self.limits)?;
         let local_token = crate::credentials::new_token();
         let runtime = Runtime(Arc::new(Inner {
@@ -93,6 +111,7 @@ impl Builder {
             vault: crate::secrets::Vault::open(self.secrets, &*store).await?,
             store,
             agents,
+            remotes: self.remotes,
             clock: self.clock,
             markers: Arc::new(markers),
             plugins,
@@ -104,10 +123,13 @@ impl Builder {
             surfaces: Default::default(),
             running: Running::default(),
             alarm: Arc::default(),
+            last_probe: Default::default(),
             entities: ReadCache::new(),
             people: ReadCache::new(),
             credentials: ReadCache::new(),
-            access_changes: watch::Sender::new(()),
+            access_watchers: Default::default(),
+            load: Default::default(),
+            phase: watch::Sender::new(Phase::Serving),
         }));
         let weak = Arc::downgrade(&runtime.0);
         runtime.store().listen(Box::new(move |notice| {
@@ -117,8 +139,12 @@ impl Builder {
         }));
         runtime.ensure_owner().await?;
         runtime.start_plugins().await?;
+        for hook in self.start_hooks {
+            hook(runtime.clone()).await?;
+        }
         runtime.store().take_over().await?;
         timers::start(&runtime);
+        crate::retention::start(&runtime, self.retention);
         Ok(runtime)
     }
 }
@@ -144,7 +170,8 @@ pub(crate) struct Inner {
     store: Box<dyn Store>,
     installation: String,
     limits: Limits,
-    pub(crate) agents: Vec<Arc<Agent>>,
+    pub(crate) agents: Agents,
+    pub(crate) remotes: crate::remote::Remotes,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) markers: Arc<Registry>,
     pub(crate) plugins: crate::plugins::Plugins,
@@ -157,10 +184,13 @@ pub(crate) struct Inner {
     pub(crate) vault: crate::secrets::Vault,
     pub(crate) running: Running,
     pub(crate) alarm: Arc<Alarm>,
+    pub(crate) last_probe: crate::readiness::LastProbe,
     pub(crate) entities: ReadCache<Address, Known>,
     pub(crate) people: ReadCache<String, Principal>,
     pub(crate) credentials: ReadCache<String, Credential>,
-    pub(crate) access_changes: watch::Sender<()>,
+    pub(crate) access_watchers: crate::access_watch::AccessWatchers,
+    pub(crate) load: crate::load::Load,
+    pub(crate) phase: watch::Sender<Phase>,
 }
 
 impl Runtime {
@@ -179,15 +209,19 @@ impl Runtime {
         &self.0.installation
     }
 
+    /// Tells this process from the others that share its store. A later process may get the same number.
+    pub fn process(&self) -> i64 {
+        self.store().process()
+    }
+
+    /// Whether this is the [`process`](Self::process) of another that is alive.
+    pub async fn is_live_peer(&self, process: i64) -> Result<bool, Error> {
+        Ok(self.store().is_live_peer(process).await?)
+    }
+
     /// The time now.
     pub fn now(&self) -> Timestamp {
         self.0.clock.now()
-    }
-
-    /// Hands this process's work to the others that share its store. It can commit nothing afterwards.
-    pub async fn close(&self) -> Result<(), Error> {
-        self.stop_services().await;
-        Ok(self.store().close().await?)
     }
 
     pub(crate) fn millis(&self) -> Millis {
@@ -205,6 +239,9 @@ impl Runtime {
 
     pub(crate) async fn commit(&self, mut commit: Commit) -> Result<(), Error> {
         self.post_questions(&mut commit).await?;
+        if crate::secrets::is_sealed(&commit) {
+            return Box::pin(self.commit_sealed(commit)).await;
+        }
         Ok(self.store().commit(commit).await?)
     }
 
@@ -227,9 +264,11 @@ impl Runtime {
             self.plugins_hear(space, key);
             self.hear_of_secret(space, key);
             self.surfaces_hear(space, key);
+            self.remotes_hear(Some(space));
         }
         match notice {
             Notice::Appended { entity, after, changes } => inner.hub.appended(entity, after, changes),
+            Notice::Leased(_) if self.phase() >= Phase::Finishing => {}
             Notice::Leased(lease) => wake::start(self, lease),
             Notice::Interrupted(entity, turn) => inner.running.stop(entity, Some(turn)),
             Notice::Due(moment) => inner.alarm.no_later_than(moment),
@@ -251,8 +290,9 @@ impl Runtime {
                 inner.people.clear();
                 inner.credentials.clear();
                 self.forget_secrets();
+                self.remotes_hear(None);
                 inner.surfaces.resync();
-                inner.access_changes.send_replace(());
+                inner.access_watchers.tell_all();
                 inner.plugins.stale.send_replace(());
                 inner.alarm.no_later_than(0);
                 inner.hub.resync();

@@ -49,16 +49,20 @@ fn is_unfinished(status: TaskStatus) -> bool {
 impl Runtime {
     /// Where the child of `parent` with this id stands, even if it was never created or has been deleted.
     pub async fn task(&self, who: &Principal, parent: &Address, id: &str) -> Result<TaskView, Error> {
+        self.child_task(self.reach(who, parent).await?.entity.id, id).await
+    }
+
+    pub(crate) async fn child_task(&self, parent: EntityId, id: &str) -> Result<TaskView, Error> {
         let view = |status, error, entities| TaskView { status, error, steps: vec![], questions: vec![], entities };
         let spawn_key = id.strip_prefix(CHILD_PREFIX).unwrap_or(id);
         let keys = [(MANIFESTS, id.into()), (OUTBOX, spawn_key.into()), (INBOX, format!("refused-{spawn_key}"))];
         let queries = keys.map(|(collection, key)| Query::Key(collection, key));
-        let [manifest, unsent, refusal] = self.read_rows(self.reach(who, parent).await?.entity.id, queries).await?;
+        let [manifest, unsent, refusal] = self.read_rows(parent, queries).await?;
         if let Some(refusal) = refusal.first() {
             let reason = decode::<InboxRow>(refusal)?.payload["message"].as_str().map(str::to_owned);
             return Ok(view(TaskStatus::Refused, reason, Vec::new()));
         }
-        let Some(ManifestRow::Child { entity: address }) = manifest.first().map(decode).transpose()? else {
+        let Some(ManifestRow::Child { entity: address, .. }) = manifest.first().map(decode).transpose()? else {
             return Err(Error::not_found("such task"));
         };
         // The child is looked for after the outbox was read, so that one which is being created is never missed by both.
@@ -104,7 +108,7 @@ impl Runtime {
     pub(crate) async fn stop_child(&self, who: &Principal, parent: &Entity, id: &str) -> Result<(), Error> {
         let missing = || Error::not_found("such task");
         let manifest = self.row(parent.id, MANIFESTS, id).await?;
-        let Some(ManifestRow::Child { entity }) = manifest.as_ref().map(decode).transpose()? else {
+        let Some(ManifestRow::Child { entity, chat }) = manifest.as_ref().map(decode).transpose()? else {
             return Err(missing());
         };
         let address: Address = entity.parse()?;
@@ -116,7 +120,7 @@ impl Runtime {
         if !self.stop_tree(child).await? {
             let ended = Observation { entity: address, ended: Some(Ended::Stopped), changed: Vec::new() };
             let acting = if parent.owner == crate::surfaces::ROOMS { &who.id } else { &parent.owner };
-            let wake = QueuedWake { principal: acting.clone(), wake: Wake::Observation(ended) };
+            let wake = QueuedWake { principal: acting.clone(), wake: Wake::Observation(ended), chat };
             let writes = vec![Write::Put(wake.put(format!("stopped:{id}"))?)];
             self.commit(Commit { writes, queue: Queue::Claim, ..self.commit_to(parent.id) }).await?;
         }

@@ -1,7 +1,7 @@
 //! The one task that fires whatever is due: schedules and the deadlines of questions.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use antiphon_protocol::Millis;
 use futures_util::future::join_all;
@@ -21,9 +21,16 @@ const SWEEP_INTERVAL: Millis = 60 * 60 * 1000;
 pub(crate) struct Alarm {
     next: AtomicI64,
     moved: Notify,
+    /// Whether parked timers have been looked at since the agents last changed.
+    knows_agents: AtomicBool,
 }
 
 impl Alarm {
+    pub(crate) fn agents_changed(&self) {
+        self.knows_agents.store(false, Ordering::SeqCst);
+        self.no_later_than(0);
+    }
+
     pub(crate) fn no_later_than(&self, moment: Millis) {
         if self.next.fetch_min(moment, Ordering::SeqCst) > moment {
             self.moved.notify_one();
@@ -36,11 +43,11 @@ pub(crate) fn start(runtime: &Runtime) {
     let (weak, alarm, clock) = (Arc::downgrade(&runtime.0), runtime.0.alarm.clone(), runtime.0.clock.clone());
     runtime.0.tasks.spawn(async move {
         let mut next_sweep = 0;
-        while let Some(runtime) = weak.upgrade().map(Runtime) {
+        while let Some(runtime) = weak.upgrade().map(Runtime).filter(|runtime| !runtime.is_closing()) {
             // Cleared before the read, so that a timer written during it is not missed.
             alarm.next.store(Millis::MAX, Ordering::SeqCst);
             let next = tick(&runtime, &mut next_sweep).await.unwrap_or_else(|error| {
-                tracing::error!("could not fire timers: {error}");
+                tracing::error!(%error, "could not fire timers");
                 runtime.millis() + AFTER_FAILURE
             });
             drop(runtime);
@@ -67,15 +74,14 @@ impl Runtime {
 
 /// Fires one batch, and says when to look again.
 async fn tick(runtime: &Runtime, next_sweep: &mut Millis) -> Result<Millis, Error> {
+    if !runtime.0.alarm.knows_agents.swap(true, Ordering::SeqCst) {
+        runtime.fire_parked().await.inspect_err(|_| runtime.0.alarm.knows_agents.store(false, Ordering::SeqCst))?;
+    }
     let now = runtime.millis();
     let rows = runtime.store().due(BATCH).await?;
     let (due, later) = rows.split_at(rows.partition_point(|(_, row)| row.due <= Some(now)));
     let fired = due.iter().map(|(entity, row)| async move {
-        if row.collection == SCHEDULES {
-            runtime.fire(entity.id, row).await
-        } else {
-            runtime.expire(entity.id, row).await
-        }
+        if row.collection == SCHEDULES { runtime.fire(entity, row).await } else { runtime.expire(entity.id, row).await }
     });
     let mut failures = join_all(fired).await.into_iter().filter_map(Result::err);
     if let Some(error) = failures.find(|error| !error.raced() && !error.erased()) {

@@ -122,7 +122,7 @@ impl Runtime {
         self.commit_records(Vec::new(), writes.chain([TURNS.delete(person)]).collect()).await
     }
 
-    /// A file that the caller uploaded, or that is attached to an entity which they can read.
+    /// A file that the caller uploaded, or that is attached to an entity which they can read, or to a question for them.
     pub async fn file(&self, who: &Principal, id: &str) -> Result<File, Error> {
         self.read_file(who, id, None).await
     }
@@ -146,10 +146,29 @@ impl Runtime {
             Place::Unattached { until } => own && self.millis() < *until,
             Place::Attached { entity } if own || within == Some(*entity) => true,
             Place::Attached { entity } => {
-                self.reach(who, &Address::of(&self.store().read(*entity, Vec::new()).await?.entity)).await.is_ok()
+                let home = Address::of(&self.store().read(*entity, Vec::new()).await?.entity);
+                self.reach(who, &home).await.is_ok()
+                    || self.questions(who).await?.questions.iter().any(|it| it.value.files.iter().any(|it| it.id == id))
             }
         };
         Ok(visible.then_some(stored))
+    }
+
+    /// What these uploads are. Each must belong to the entity.
+    pub(crate) async fn files_of(&self, entity: EntityId, ids: &[String]) -> Result<Vec<FileRef>, Error> {
+        let limit = self.limits().attachments;
+        if ids.len() > limit {
+            return Err(Error::invalid_at("", format!("A question has at most {limit} files (limits.attachments).")));
+        }
+        let mut files = Vec::new();
+        for id in ids {
+            let upload = UPLOADS.get(self.store(), id).await?.map(|stored| stored.value);
+            let upload = upload.filter(|it| matches!(it.place, Place::Attached { entity: home } if home == entity));
+            files.push(
+                upload.ok_or_else(|| Error::not_found(format_args!("file {id:.40?} in this conversation")))?.file,
+            );
+        }
+        Ok(files)
     }
 
     /// Plans to tie these uploads to the entity. One that belongs to another entity is copied, since either may be erased.

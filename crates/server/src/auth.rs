@@ -1,12 +1,13 @@
 //! Who is calling: a bearer token, or the browser's session cookie.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use aide::OperationInput;
 use aide::generate::GenContext;
 use aide::openapi::Operation;
 use antiphon_protocol::people::{Principal, Role};
-use antiphon_runtime::{Access, Error, ErrorKind};
+use antiphon_runtime::{Access, Error, ErrorKind, Seat};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
@@ -25,6 +26,7 @@ pub(crate) struct Caller {
     pub(crate) access: Access,
     /// Kept so that a long-lived reply can check it again.
     pub(crate) token: String,
+    pub(crate) seat: Arc<Seat>,
 }
 
 impl Deref for Caller {
@@ -48,7 +50,10 @@ impl FromRequestParts<App> for Caller {
         if access.principal().role == Role::Guest && !FOR_GUESTS.contains(&part) {
             return Err(Error::forbidden("An embed token reaches only its own conversations.").into());
         }
-        Ok(Self { access, token })
+        let seat = Arc::new(app.runtime.seat(access.principal())?);
+        // The body is read later, and counts against the same person.
+        parts.extensions.insert(seat.clone());
+        Ok(Self { access, token, seat })
     }
 }
 
@@ -58,7 +63,7 @@ impl OperationInput for Caller {
     }
 }
 
-fn bearer_token(headers: &HeaderMap) -> Option<String> {
+pub(crate) fn bearer_token(headers: &HeaderMap) -> Option<String> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
 }

@@ -3,11 +3,16 @@
 use aide::OperationOutput;
 use aide::generate::GenContext;
 use aide::openapi::{self, Operation};
+use antiphon_protocol::Problem;
 use antiphon_protocol::api::{ErrorBody, ErrorInfo};
+use antiphon_protocol::layout::shorten;
 use antiphon_runtime::{Error, ErrorKind};
 use axum::Json;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+
+/// A refusal may quote a name that the caller sent, which can be as long as the body.
+const LONGEST_TEXT: usize = 2000;
 
 pub(crate) type ApiResult<T> = Result<T, ApiError>;
 
@@ -28,25 +33,31 @@ impl From<Error> for ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let Self(error) = self;
+        let retry = || Some((header::RETRY_AFTER, HeaderValue::from(error.retry_seconds())));
         let (status, extra) = match error.kind() {
             ErrorKind::Malformed => (StatusCode::BAD_REQUEST, None),
-            ErrorKind::Unauthenticated => (StatusCode::UNAUTHORIZED, Some((header::WWW_AUTHENTICATE, "Bearer"))),
+            ErrorKind::Unauthenticated => {
+                (StatusCode::UNAUTHORIZED, Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))))
+            }
             ErrorKind::Forbidden => (StatusCode::FORBIDDEN, None),
             ErrorKind::NotFound => (StatusCode::NOT_FOUND, None),
             ErrorKind::Conflict => (StatusCode::CONFLICT, None),
             ErrorKind::Gone => (StatusCode::GONE, None),
+            ErrorKind::TooSlow => (StatusCode::REQUEST_TIMEOUT, None),
             ErrorKind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
             ErrorKind::Invalid => (StatusCode::UNPROCESSABLE_ENTITY, None),
-            ErrorKind::Full => (StatusCode::TOO_MANY_REQUESTS, Some((header::RETRY_AFTER, "1"))),
-            ErrorKind::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, Some((header::RETRY_AFTER, "1"))),
+            ErrorKind::Full => (StatusCode::TOO_MANY_REQUESTS, retry()),
+            ErrorKind::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, retry()),
             ErrorKind::Internal => (StatusCode::INTERNAL_SERVER_ERROR, None),
         };
         if status.is_server_error() {
-            tracing::error!("a request failed: {error}");
+            tracing::error!(%error, "a request failed");
         }
-        let info = ErrorInfo { code: error.code().into(), message: error.to_string(), details: error.details().into() };
+        let short = |text: &str| shorten(text, LONGEST_TEXT).into_owned();
+        let details = error.details().iter().map(|it| Problem::new(short(&it.path), short(&it.message))).collect();
+        let info = ErrorInfo { code: error.code().into(), message: short(&error.to_string()), details };
         let mut response = (status, Json(ErrorBody { error: info })).into_response();
-        response.headers_mut().extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response.headers_mut().extend(extra);
         response
     }
 }

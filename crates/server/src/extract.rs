@@ -1,12 +1,14 @@
 //! Reads bodies, paths and queries, and refuses bad ones in the API's own error shape.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use aide::OperationInput;
 use aide::generate::GenContext;
 use aide::openapi::Operation;
 use antiphon_protocol::Problem;
-use antiphon_runtime::{Address, Error, ErrorKind};
+use antiphon_protocol::limits::ValueCount;
+use antiphon_runtime::{Address, Error, ErrorKind, Seat};
 use axum::body::{BodyDataStream, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
@@ -14,12 +16,19 @@ use futures_util::StreamExt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
 
 use crate::App;
 use crate::error::{ApiError, ApiResult};
 
 /// How long the rest of an oversize body is read and thrown away.
 const DISCARD_FOR: Duration = Duration::from_secs(5);
+
+/// The time that each byte earns its sender, so that a drip of under 1 KB a second counts as stalled.
+const TIME_PER_BYTE: Duration = Duration::from_millis(1);
+
+/// About what one value takes once it is read, with its copies. In `[{"":0},…]` that is 70 times its text.
+const MEMORY_PER_VALUE: usize = 256;
 
 /// A JSON body. An empty one reads as `{}`.
 pub(crate) struct Body<T>(pub(crate) T);
@@ -28,7 +37,12 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &App) -> ApiResult<Self> {
-        let bytes = read_body(request.into_body(), app.runtime.limits().body_bytes, "limits.body_bytes").await?;
+        let (seat, limits) = (request.extensions().get::<Arc<Seat>>().cloned(), app.runtime.limits());
+        let bytes = read_body(app, request, limits.body_bytes, "limits.body_bytes").await?;
+        let values = ValueCount::new(limits)
+            .add(&bytes)
+            .map_err(|over| ApiError::new(ErrorKind::TooLarge, "body_too_large", format!("The body holds {over}.")))?;
+        seat.map_or(Ok(()), |seat| seat.hold(values * MEMORY_PER_VALUE))?;
         // Windows tools save a JSON file with a byte order mark.
         let json = if bytes.is_empty() { b"{}" } else { bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes) };
         serde_json::from_slice(json).map(Self).map_err(|error| explain::<T>(json, &error))
@@ -57,29 +71,41 @@ fn explain<T: DeserializeOwned>(json: &[u8], error: &serde_json::Error) -> ApiEr
     Error::invalid("invalid_body", vec![Problem::new(path, format!("{:.300}", error.to_string()))]).into()
 }
 
-/// The whole body, unless it is over `limit` bytes. `setting` names the limit in the refusal.
-pub(crate) async fn read_body(body: axum::body::Body, limit: usize, setting: &str) -> ApiResult<Vec<u8>> {
+/// The whole body, unless it is over `limit` bytes or stalls. `setting` names the limit in the refusal.
+pub(crate) async fn read_body(app: &App, request: Request, limit: usize, setting: &str) -> ApiResult<Vec<u8>> {
+    let (seat, body) = (request.extensions().get::<Arc<Seat>>().cloned(), request.into_body());
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
-    while declared.max(bytes.len()) <= limit {
-        match chunks.next().await {
-            Some(Ok(chunk)) => bytes.extend_from_slice(&chunk),
-            Some(Err(cause)) => {
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(declared.min(limit)));
+    let patience = app.runtime.limits().client_patience();
+    let mut deadline = Instant::now() + patience;
+    let refusal = loop {
+        if declared.max(bytes.len()) > limit {
+            let message = format!("The body is over the limit of {limit} bytes ({setting}).");
+            break ApiError::new(ErrorKind::TooLarge, "body_too_large", message);
+        }
+        let chunk = match timeout_at(deadline, chunks.next()).await {
+            Ok(None) => return Ok(bytes),
+            Ok(Some(Ok(chunk))) => chunk,
+            Ok(Some(Err(cause))) => {
                 return Err(ApiError::new(
                     ErrorKind::Malformed,
                     "broken_body",
                     format!("The body was cut off: {cause}"),
                 ));
             }
-            None => return Ok(bytes),
+            Err(_) => {
+                let message = "The body came too slowly (limits.client_seconds).";
+                return Err(ApiError::new(ErrorKind::TooSlow, "body_too_slow", message));
+            }
+        };
+        if let Some(Err(refusal)) = seat.as_ref().map(|seat| seat.hold(chunk.len())) {
+            break refusal.into();
         }
-    }
+        bytes.extend_from_slice(&chunk);
+        deadline = (deadline + TIME_PER_BYTE.mul_f64(chunk.len() as f64)).min(Instant::now() + patience);
+    };
     tokio::spawn(tokio::time::timeout(DISCARD_FOR, discard(chunks)));
-    Err(ApiError::new(
-        ErrorKind::TooLarge,
-        "body_too_large",
-        format!("The body is over the limit of {limit} bytes ({setting})."),
-    ))
+    Err(refusal)
 }
 
 /// Closing on a client that is still sending resets the connection, and it would never see the refusal.

@@ -60,6 +60,10 @@ async fn answer_site(site: HeaderValue, mut request: Request, next: Next) -> Res
 
 /// Gives the request's origin if that is another site, which the owner has allowed.
 fn check(app: &App, request: &Request) -> ApiResult<Option<HeaderValue>> {
+    // Load balancers probe with any host, or none, and the answer gives nothing away.
+    if request.uri().path() == "/ready" {
+        return Ok(None);
+    }
     let (options, headers) = (&app.options, request.headers());
     let host = headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
     if !host.parse::<Authority>().is_ok_and(|authority| is_ours(options, authority.host())) {

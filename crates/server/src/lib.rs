@@ -6,8 +6,11 @@ mod auth;
 mod error;
 mod extract;
 mod guard;
+mod listen;
+mod observe;
 mod openapi;
 mod routes;
+mod routing;
 mod sites;
 mod sse;
 mod web;
@@ -19,6 +22,8 @@ use antiphon_runtime::Runtime;
 use axum::{Router, middleware};
 use url::Url;
 
+pub use crate::listen::serve;
+pub use crate::observe::observed;
 pub use crate::sites::Embedding;
 
 /// How the server is reached.
@@ -42,12 +47,14 @@ impl Options {
 pub fn router(runtime: Runtime, options: Options) -> Router {
     let cookie_name = format!("antiphon-{}", runtime.installation());
     let app = App(Arc::new(Shared { runtime, options, cookie_name }));
-    openapi::documented(routes::all())
+    let routes = routes::all()
+        .served()
+        .route("/api/openapi.json", axum::routing::get(openapi::serve))
         .route("/overlay", axum::routing::get(web::overlay))
         .fallback(web::serve)
         .method_not_allowed_fallback(error::method_not_allowed)
-        .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
-        .with_state(app)
+        .layer(middleware::from_fn_with_state(app.clone(), guard::guard));
+    observed(routes).with_state(app)
 }
 
 #[derive(Clone)]

@@ -1,27 +1,25 @@
 //! The OpenAPI document, made from the routes' own types.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use aide::axum::ApiRouter;
 use aide::openapi::{MediaType, OpenApi, SecurityScheme};
-use aide::transform::{TransformOpenApi, TransformResponse};
-use axum::Router;
+use aide::transform::{TransformOpenApi, TransformOperation, TransformResponse};
 use axum::http::header;
-use axum::routing::get;
+use axum::response::IntoResponse;
 
-use crate::App;
 use crate::auth::Caller;
+use crate::routes;
 
 pub(crate) const BEARER_SCHEME: &str = "bearer";
 
-/// The routes, and one more that describes them.
-pub(crate) fn documented(routes: ApiRouter<App>) -> Router<App> {
+static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
     let mut api = OpenApi::default();
-    let router = routes.finish_api_with(&mut api, describe);
-    let document = Arc::new(LazyLock::new(move || serde_json::json!(api).to_string()));
-    let serve =
-        move |_: Caller| async move { ([(header::CONTENT_TYPE, "application/json")], String::clone(&document)) };
-    router.route("/api/openapi.json", get(serve))
+    drop(routes::all().described().finish_api_with(&mut api, describe));
+    serde_json::json!(api).to_string()
+});
+
+pub(crate) async fn serve(_: Caller) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())
 }
 
 fn describe(api: TransformOpenApi) -> TransformOpenApi {
@@ -32,6 +30,14 @@ fn describe(api: TransformOpenApi) -> TransformOpenApi {
         extensions: Default::default(),
     };
     api.title("Antiphon").version(env!("CARGO_PKG_VERSION")).security_scheme(BEARER_SCHEME, bearer)
+}
+
+/// Says that the reply is a file, whose type is its own.
+pub(crate) fn gives_file(operation: TransformOperation) -> TransformOperation {
+    operation.response_with::<200, Vec<u8>, _>(|mut response| {
+        response.inner().content = [("*/*".into(), MediaType::default())].into();
+        response
+    })
 }
 
 /// Adds server-sent events to the types that a reply may have.

@@ -1,17 +1,18 @@
-//! Server-sent event streams that end when their caller loses access.
+//! Server-sent event streams that end when their caller loses access, or the process stops.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
-use antiphon_runtime::Runtime;
+use antiphon_runtime::{AccessWatch, Runtime, Seat};
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use tokio::sync::watch;
 use tokio::time::{Instant, Interval, MissedTickBehavior};
 
 use crate::auth::Caller;
+use crate::error::ApiResult;
 
 /// Shorter than the idle timeouts of common proxies.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -24,10 +25,9 @@ pub(crate) trait Source: Send + 'static {
 
 struct Connection<S> {
     source: S,
-    runtime: Runtime,
-    caller: Caller,
-    access_changes: watch::Receiver<()>,
+    access: AccessWatch,
     keep_alive: Interval,
+    _seat: Arc<Seat>,
 }
 
 impl<S: Source> Connection<S> {
@@ -35,13 +35,12 @@ impl<S: Source> Connection<S> {
         loop {
             let idle = tokio::select! {
                 biased;
-                _ = self.access_changes.changed() => false,
+                () = self.access.doubted() => false,
                 _ = self.keep_alive.tick() => true,
                 frames = self.source.frames() => return frames,
             };
-            // A changed role ends the stream too. The client reconnects, and is checked as on any request.
-            let current = Box::pin(self.runtime.authenticate(&self.caller.token)).await.ok()?;
-            if current.role != self.caller.role {
+            // The client reconnects, and is checked as on any request.
+            if !Box::pin(self.access.stands()).await {
                 return None;
             }
             if idle {
@@ -52,15 +51,18 @@ impl<S: Source> Connection<S> {
 }
 
 /// A reply that sends `first` at once, and then whatever the source gives.
-pub(crate) fn respond(runtime: &Runtime, caller: Caller, first: String, source: impl Source) -> Response {
+pub(crate) async fn respond(
+    runtime: &Runtime,
+    caller: Caller,
+    first: String,
+    source: impl Source,
+) -> ApiResult<Response> {
     let mut keep_alive = tokio::time::interval_at(Instant::now() + KEEP_ALIVE, KEEP_ALIVE);
     keep_alive.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let mut access_changes = runtime.access_changes();
-    // Access may have been lost between the request's own check and now.
-    access_changes.mark_changed();
-    let connection = Connection { source, runtime: runtime.clone(), caller, access_changes, keep_alive };
+    let access = runtime.watch_access(&caller.access, caller.token).await?;
+    let connection = Connection { source, access, keep_alive, _seat: caller.seat };
     let rest = stream::unfold(connection, |mut connection| async { Some((connection.next().await?, connection)) });
     let body = Body::from_stream(stream::iter([first]).chain(rest).map(Ok::<_, Infallible>));
     // The second header stops nginx from holding frames back.
-    ([(header::CONTENT_TYPE.as_str(), "text/event-stream"), ("x-accel-buffering", "no")], body).into_response()
+    Ok(([(header::CONTENT_TYPE.as_str(), "text/event-stream"), ("x-accel-buffering", "no")], body).into_response())
 }

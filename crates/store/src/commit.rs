@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{Collection, EntityId, Millis};
 
 /// Preconditions and writes that are applied together.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Commit {
     /// The one entity whose rows it touches.
     pub target: Target,
@@ -34,7 +34,7 @@ impl Commit {
 }
 
 /// The entity of a commit.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub enum Target {
     /// None: the commit touches only records.
     #[default]
@@ -69,6 +69,8 @@ pub enum Check {
     Waiting(Collection, String),
     /// The queue has fewer rows than this.
     QueueBelow(usize),
+    /// Nothing is running or queued, and the log ends at this sequence.
+    IdleAt(u64),
     /// The record has this version, or with `None` does not exist.
     Record(&'static str, String, Option<i64>),
 }
@@ -84,6 +86,8 @@ pub enum Write {
     Forget(Collection, String),
     /// Asks the running wake, if there is one, to stop.
     Interrupt,
+    /// One step of a [`trim`](crate::trim()).
+    Trim(crate::Trim),
     /// Erases the entity with its log, its rows and the records tied to it.
     Erase,
     /// Inserts or replaces a record.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     Change, Check, Collection, Commit, Entity, EntityId, Error, Lease, MAX_KEY_BYTES, Millis, NewEntity, Notice,
-    Operation, Put, PutRecord, Queue, Row, Target, Write,
+    Operation, Put, PutRecord, Queue, Row, Target, Trim, Write,
 };
 
 /// `updated_at` is indexed, so a busy entity writes it at most this often.
@@ -74,6 +74,7 @@ pub(crate) trait Tables {
     fn free(&mut self, body: &Self::Body) -> Result<(), Error>;
     fn append(&mut self, entity: EntityId, change: &Change, body: &Self::Body) -> Result<(), Error>;
     fn unlog(&mut self, entity: EntityId, seq: u64) -> Result<(), Error>;
+    fn trim(&mut self, entity: EntityId, step: Trim) -> Result<(), Error>;
 
     fn record_version(&mut self, space: &'static str, key: &str) -> Result<Option<i64>, Error>;
     fn put_record(&mut self, record: PutRecord) -> Result<(), Error>;
@@ -107,7 +108,7 @@ pub(crate) fn apply<T: Tables>(tables: &mut T, commit: Commit, notices: &mut Vec
         }
         Target::Entity(_) | Target::Records => existing,
     };
-    let mut open = state.map(|state| Open { state, changes: Vec::new() });
+    let mut open = state.map(|state| Open { state, changes: Vec::new(), now: commit.now });
     for write in commit.writes {
         notices.extend(write.record().map(|(space, key)| Notice::Record(space, key.to_owned())));
         match (write, &mut open) {
@@ -118,6 +119,7 @@ pub(crate) fn apply<T: Tables>(tables: &mut T, commit: Commit, notices: &mut Vec
             (Write::Delete(collection, key), Some(open)) => open.delete(tables, (collection, key), true, notices)?,
             (Write::Forget(collection, key), Some(open)) => open.delete(tables, (collection, key), false, notices)?,
             (Write::Interrupt, Some(open)) => open.interrupt(notices),
+            (Write::Trim(step), Some(open)) => tables.trim(open.state.entity.id, step)?,
             (Write::Erase, Some(erased)) => {
                 notices.extend(tag_notices(tables.erase(&erased.state.entity)?));
                 notices.extend(open.take().map(|erased| Notice::Erased(Arc::new(erased.state.entity))));
@@ -125,7 +127,7 @@ pub(crate) fn apply<T: Tables>(tables: &mut T, commit: Commit, notices: &mut Vec
             (_, None) => return Err(Error::backend("a commit with no entity wrote to one")),
         }
     }
-    open.map_or(Ok(()), |open| open.close(tables, commit.queue, commit.now, notices))
+    open.map_or(Ok(()), |open| open.close(tables, commit.queue, notices))
 }
 
 fn holds<T: Tables>(tables: &mut T, state: Option<&State>, check: &Check) -> Result<bool, Error> {
@@ -138,6 +140,7 @@ fn holds<T: Tables>(tables: &mut T, state: Option<&State>, check: &Check) -> Res
             !taken && head(*collection, key)?.is_some_and(|head| head.queued)
         }
         Check::QueueBelow(limit) => state.map_or(0, |it| it.queued) < *limit,
+        Check::IdleAt(tail) => state.is_some_and(|it| !it.entity.busy && it.queued == 0 && it.entity.tail == *tail),
         Check::Record(space, key, version) => tables.record_version(space, key)? == *version,
     })
 }
@@ -152,6 +155,7 @@ fn tag_notices(mut tags: Vec<String>) -> impl Iterator<Item = Notice> {
 struct Open {
     state: State,
     changes: Vec<Change>,
+    now: Millis,
 }
 
 impl Open {
@@ -176,7 +180,7 @@ impl Open {
         let operation = if old.is_some() { Operation::Update } else { Operation::Insert };
         self.append(
             tables,
-            Change { seq, collection: put.collection, key: put.key, operation, order, body: put.body },
+            Change { seq, collection: put.collection, key: put.key, operation, order, body: put.body, at: self.now },
             &body,
         )
     }
@@ -203,7 +207,7 @@ impl Open {
         let (seq, body) = (self.state.seq, tables.text(&old.body)?);
         self.append(
             tables,
-            Change { seq, collection, key, operation: Operation::Delete, order: old.order, body },
+            Change { seq, collection, key, operation: Operation::Delete, order: old.order, body, at: self.now },
             &old.body,
         )
     }
@@ -240,14 +244,8 @@ impl Open {
     }
 
     /// Moves the queue on, saves the entity's counters and says what happened.
-    fn close<T: Tables>(
-        self,
-        tables: &mut T,
-        queue: Queue,
-        now: Millis,
-        notices: &mut Vec<Notice>,
-    ) -> Result<(), Error> {
-        let Self { mut state, changes } = self;
+    fn close<T: Tables>(self, tables: &mut T, queue: Queue, notices: &mut Vec<Notice>) -> Result<(), Error> {
+        let Self { mut state, changes, now } = self;
         if matches!(queue, Queue::Progress | Queue::Finish | Queue::Next) {
             state.crashes = 0;
         }

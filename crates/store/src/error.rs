@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// Why the store did not do what was asked. Nothing was changed.
+/// Why the store did not do what was asked. Nothing was changed, unless it is [`Unanswered`](Self::Unanswered).
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// The check at this index of the commit did not hold.
@@ -45,6 +45,11 @@ pub enum Error {
     /// The other end of a dump or a load stopped midway.
     #[error("the transfer was cut short")]
     Incomplete,
+    /// The database is not answering. The commit may yet be applied.
+    #[error(
+        "the database is not answering, and this may yet take effect. Check before you repeat it, or send it with a key"
+    )]
+    Unanswered,
     /// The disk or the database failed.
     #[error("storage failed: {0}")]
     Backend(Arc<dyn std::error::Error + Send + Sync>),

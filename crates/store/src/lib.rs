@@ -11,10 +11,12 @@
 mod commit;
 mod engine;
 mod error;
+mod metrics;
 mod postgres;
 mod read;
 mod sqlite;
 pub mod transfer;
+mod trim;
 
 use std::sync::Arc;
 
@@ -22,11 +24,12 @@ use async_trait::async_trait;
 
 pub use crate::commit::{Check, Commit, NewEntity, Put, PutRecord, Queue, Slot, Target, Write};
 pub use crate::error::Error;
-pub use crate::postgres::Postgres;
+pub use crate::postgres::{Postgres, waiting_out_outages};
 pub use crate::read::{
     Change, Entity, EntityFilter, Found, Lease, LogPage, Notice, Operation, Query, Record, RecordFilter, Row, Snapshot,
 };
 pub use crate::sqlite::Sqlite;
+pub use crate::trim::{Aged, Trim, trim};
 
 /// One incarnation of an entity. It is never reused.
 pub type EntityId = i64;
@@ -72,9 +75,29 @@ pub trait Store: Send + Sync + 'static {
         Ok(true)
     }
 
+    /// Tells this process from the others that have the store open.
+    fn process(&self) -> i64 {
+        0
+    }
+
+    /// Whether this is the [`process`](Self::process) of another that is alive.
+    async fn is_live_peer(&self, _process: i64) -> Result<bool, Error> {
+        Ok(false)
+    }
+
     /// How many other live processes have the store open.
     async fn peers(&self) -> Result<usize, Error> {
         Ok(0)
+    }
+
+    /// Says something of this process to the others, for as long as it lives.
+    async fn set_label(&self, _label: &str) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// The labels of the other live processes that have set one.
+    async fn peer_labels(&self) -> Result<Vec<String>, Error> {
+        Ok(Vec::new())
     }
 
     /// Lets other processes take over this one's work at once. It may commit nothing afterwards.
@@ -94,6 +117,12 @@ pub trait Store: Send + Sync + 'static {
         filter: EntityFilter,
         with: (Collection, &str),
     ) -> Result<Vec<(Entity, Option<Row>)>, Error>;
+
+    /// At most `limit` entities whose ids are above `after`, by id.
+    async fn aged(&self, after: EntityId, limit: usize) -> Result<Vec<Aged>, Error>;
+
+    /// How many rows are in the queues of the entities that some process holds, running ones included.
+    async fn backlog(&self) -> Result<u64, Error>;
 
     /// Answers the queries from one moment of the entity.
     async fn read(&self, entity: EntityId, queries: Vec<Query>) -> Result<Snapshot, Error>;

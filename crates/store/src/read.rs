@@ -169,6 +169,8 @@ pub struct Change {
     pub order: u64,
     /// The row's content, or for a removal its last.
     pub body: Arc<str>,
+    /// When it was written.
+    pub at: Millis,
 }
 
 /// A stretch of an event log.
@@ -180,6 +182,8 @@ pub struct LogPage {
     pub next: u64,
     /// The sequence of the log's end.
     pub tail: u64,
+    /// The sequence up to which the log has been [trimmed](crate::trim()).
+    pub floor: u64,
 }
 
 impl LogPage {
@@ -187,12 +191,12 @@ impl LogPage {
     pub(crate) fn take(
         entries: impl Iterator<Item = Result<Change, Error>>,
         after: u64,
-        tail: u64,
+        (floor, tail): (u64, u64),
         limit: usize,
     ) -> Result<Self, Error> {
         let (changes, more) = take_page(entries, limit, PAGE_BYTES, |change| change.body.len())?;
         let next = if more { changes.last().map_or(after, |last| last.seq) } else { tail };
-        Ok(Self { changes, next, tail })
+        Ok(Self { changes, next, tail, floor })
     }
 }
 

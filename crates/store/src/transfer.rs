@@ -41,9 +41,9 @@ impl Part {
     /// Its columns: `i` for a number and `b` for bytes.
     pub(crate) fn columns(self) -> &'static str {
         match self {
-            Self::Entities => "ibbbbiiiiiiiiiibii",
+            Self::Entities => "ibbbbiiiiiiiiiibiii",
             Self::LastId => "i",
-            Self::Log => "iiibiib",
+            Self::Log => "iiibiibi",
             Self::Rows => "iibiibibii",
             Self::Tags => "biib",
             Self::Records => "bbibiib",

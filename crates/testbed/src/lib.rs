@@ -4,7 +4,9 @@ mod clock;
 pub mod discord;
 pub mod platform;
 mod postgres;
+mod proxy;
 pub mod telegram;
 
 pub use clock::FastClock;
 pub use postgres::{Cluster, database_under_test};
+pub use proxy::Proxy;

@@ -110,6 +110,9 @@ pub trait Platform: Send + Sync + Sized + 'static {
     /// Sends a message, and gives its id. In a room it mentions the bot.
     async fn say(&self, person: u32, place: Place, text: &str) -> String;
 
+    /// Changes the text of a message that `say` sent.
+    async fn edit(&self, person: u32, place: Place, id: &str, text: &str);
+
     /// Sends a message in a room that is not meant for the bot.
     async fn chatter(&self, person: u32, place: Place, text: &str);
 

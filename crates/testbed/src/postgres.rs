@@ -1,7 +1,7 @@
 //! A throwaway PostgreSQL cluster.
 
 use std::ffi::OsStr;
-use std::net::TcpListener;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -67,6 +67,36 @@ impl Cluster {
     pub fn resume(&self, options: &str) {
         let options = format!("-p {} -h 127.0.0.1 -k '' -N 400 {options}", self.port);
         self.run("pg_ctl", &["start", "-w", "-D", "data", "-l", "log", "-o", &options]);
+    }
+
+    /// Restarts it so that it takes only TLS, as `localhost`. Gives the file of the authority that vouches for it.
+    pub fn require_tls(&self) -> PathBuf {
+        let script = r#"umask 077
+            new='openssl req -x509 -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
+            $new -subj /CN=authority -keyout authority.key -out authority.crt
+            $new -subj /CN=localhost -keyout data/server.key -out data/server.crt -CA authority.crt -CAkey authority.key \
+                -addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:false
+            echo 'hostssl all all 127.0.0.1/32 trust' >data/pg_hba.conf"#;
+        let output = command("sh", &self.folder, self.as_root).args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "openssl failed: {}", String::from_utf8_lossy(&output.stderr));
+        self.crash();
+        self.resume("-c ssl=on");
+        self.folder.join("authority.crt")
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        (Ipv4Addr::LOCALHOST, self.port).into()
+    }
+
+    /// Makes every write to a file fail in the server processes that Antiphon is connected to. It needs Linux.
+    ///
+    /// As on a full disk, the first to write its journal panics. The cluster then recovers, free of the limit.
+    pub fn fail_writes(&self, url: &str) {
+        for process in self.sql(url, "select pid from pg_stat_activity where application_name = 'antiphon'").lines() {
+            // The panic may have ended it already.
+            command("prlimit", &self.folder, self.as_root).args(["--fsize=0", "--pid", process]).output().unwrap();
+        }
     }
 
     /// The folder that holds its `data` and its `log`.

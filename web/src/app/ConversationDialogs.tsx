@@ -3,12 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { EntityInfo } from "../generated/protocol";
 import { ConfirmDialog } from "../ui/Dialog";
 import { Field } from "../ui/Field";
-
-export const UNTITLED = "New conversation";
-
-export function nameOf(entity: EntityInfo): string {
-  return entity.title || UNTITLED;
-}
+import { nameOf } from "./names";
 
 interface DialogProps {
   entity: EntityInfo;

@@ -1,13 +1,13 @@
 import type { JSX } from "preact";
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { ChatView } from "../chat/ChatView";
 import type { Client } from "../client/client";
 import type { EntityTypeInfo } from "../generated/protocol";
 import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
-import { Segmented } from "../ui/Segmented";
-import { forgetUnused, unusedAddress } from "./new-conversation";
-import { ChatSidebar, takeOpening } from "./PluginPlaces";
+import { AgentPicker } from "./AgentPicker";
+import { defaultAgent, forgetUnused, rememberAgent, unusedAddress } from "./new-conversation";
+import { ChatSidebar, hasOpening, takeOpening } from "./PluginPlaces";
 import { conversationPath, navigate, opener, type Route } from "./router";
 import type { Unread } from "./unread";
 
@@ -29,7 +29,14 @@ export function ConversationPage({
   onTitle,
 }: ConversationPageProps): JSX.Element | null {
   const isNew = route.page === "new";
-  const typeName = isNew ? (route.type ?? entityTypes?.[0]?.name) : route.address.split("/")[0];
+  // Kept for the visit, so that neither a new agent nor another tab's pick takes away a draft that is being typed.
+  const usual = useRef<string | undefined>(undefined);
+  if (!isNew || route.type) usual.current = undefined;
+  else if (entityTypes && !entityTypes.some(({ name }) => name === usual.current)) {
+    // What a plugin's page begins is for the server's first agent, whichever the person prefers.
+    usual.current = hasOpening() ? entityTypes[0]?.name : defaultAgent(client.me.value.id, entityTypes);
+  }
+  const typeName = isNew ? (route.type ?? usual.current) : route.address.split("/")[0];
   const entityType = entityTypes?.find(({ name }) => name === typeName);
   const address = isNew ? entityType && unusedAddress(client.me.value.id, entityType.name) : route.address;
   useLayoutEffect(() => () => unread.show(undefined), [unread, address]);
@@ -40,11 +47,13 @@ export function ConversationPage({
     return <EmptyState title="There’s no such agent here">{entityTypes.length > 0 && startOver}</EmptyState>;
   }
   const agents = isNew && entityTypes && entityTypes.length > 1 && (
-    <Segmented
-      label="Agent"
-      options={entityTypes.map(({ name }) => ({ value: name, label: name.charAt(0).toUpperCase() + name.slice(1) }))}
+    <AgentPicker
+      entityTypes={entityTypes}
       value={typeName!}
-      onChange={(name) => navigate(`/new/${encodeURIComponent(name)}`, { replace: true })}
+      onChange={(name) => {
+        rememberAgent(client.me.value.id, name);
+        navigate(`/new/${encodeURIComponent(name)}`, { replace: true });
+      }}
     />
   );
   return (

@@ -24,6 +24,10 @@ export function takeOpening(): Opening | undefined {
   return taken;
 }
 
+export function hasOpening(): boolean {
+  return opening !== undefined;
+}
+
 function begin(text: string, send: boolean): void {
   opening = { text, send };
   navigate("/new");

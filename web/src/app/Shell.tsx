@@ -8,8 +8,8 @@ import { deferred } from "../ui/deferred";
 import { Dialog } from "../ui/Dialog";
 import { EmptyState } from "../ui/EmptyState";
 import { useMediaQuery, useStore } from "../ui/hooks";
-import { UNTITLED } from "./ConversationDialogs";
 import { ConversationPage } from "./ConversationPage";
+import { nameOf } from "./names";
 import { useEntityTypes } from "./new-conversation";
 import { PageLinks, PluginPage, usePluginPage } from "./PluginPlaces";
 import { currentPath, navigate, type Route, routeOf } from "./router";
@@ -38,8 +38,8 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
   const current = route?.page === "conversation" ? route.address : undefined;
   const pluginPage = usePluginPage(client);
   const titles: Record<Route["page"], string> = {
-    new: UNTITLED,
-    conversation: (current && (conversationTitle ?? list.find(current)?.title)) || UNTITLED,
+    new: "New conversation",
+    conversation: current ? nameOf({ type: current.split("/")[0]!, title: conversationTitle ?? list.find(current)?.title }) : "",
     home: "Home",
     settings: "Settings",
     plugin: pluginPage?.title ?? "Plugin",
@@ -58,6 +58,7 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
   }, [title, badge]);
 
   const closeDrawer = (): void => setDrawerOpen(false);
+  useLayoutEffect(closeDrawer, [narrow]);
   const sidebar = (
     <Sidebar
       me={me}

@@ -3,7 +3,7 @@ import { useMemo, useState } from "preact/hooks";
 import { type Address, addressOf } from "../client/api";
 import type { Me } from "../client/client";
 import type { ConversationList } from "../client/conversation-list";
-import { daysAgo, describeZone } from "../client/time";
+import { daysAgo, describeMoment, describeZone } from "../client/time";
 import { forgetDrafts } from "../composer";
 import type { EntityInfo } from "../generated/protocol";
 import { Button, IconButton } from "../ui/Button";
@@ -12,7 +12,8 @@ import { useAction, useStore } from "../ui/hooks";
 import { Icon, Mark } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import { Segmented } from "../ui/Segmented";
-import { DeleteDialog, nameOf, RenameDialog } from "./ConversationDialogs";
+import { DeleteDialog, RenameDialog } from "./ConversationDialogs";
+import { nameOf } from "./names";
 import { conversationPath, Link, navigate } from "./router";
 import "./Sidebar.css";
 import { chooseTheme, theme } from "./theme";
@@ -56,7 +57,10 @@ export function Sidebar({ me, list, current, unread, links, onClose, onSignOut }
     return (
       <li key={address} class="sidebar-row" data-unread={unread.has(address) || undefined}>
         <Link href={conversationPath(address)} current={address === current} onFollow={onClose}>
-          <span class="sidebar-name">{name}</span>
+          <span class="sidebar-name">
+            {name}
+            {!entity.title && <small> {describeMoment(entity.createdAt, me.timeZone)}</small>}
+          </span>
           {unread.has(address) ? (
             <span class="unread-dot" role="img" aria-label="unread" />
           ) : (

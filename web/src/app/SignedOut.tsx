@@ -46,6 +46,12 @@ export function SignedOut({
           </Button>
         </Card>
       </form>
+      {location.pathname === "/settings/mcp" && new URLSearchParams(location.search).has("state") && (
+        // The desktop app sends an MCP sign-in to this browser, which may have no session to finish it with.
+        <p>
+          Began this in the desktop app? <a href={`antiphon://mcp-sign-in${location.search}`}>Finish it there</a>.
+        </p>
+      )}
     </EmptyState>
   );
 }

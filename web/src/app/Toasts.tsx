@@ -6,7 +6,7 @@ import { IconButton } from "../ui/Button";
 import { useLasting } from "../ui/hooks";
 import { Mark } from "../ui/Icon";
 import { lex, wordsOf } from "../widgets/markdown/lex";
-import { nameOf } from "./ConversationDialogs";
+import { nameOf } from "./names";
 import { conversationPath, Link } from "./router";
 import "./Toasts.css";
 import type { UnreadReply } from "./unread";

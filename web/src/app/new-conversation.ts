@@ -4,7 +4,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { Address } from "../client/api";
 import type { Client } from "../client/client";
 import { randomId } from "../client/id";
-import { tabStorage } from "../client/storage";
+import { browserStorage, tabStorage } from "../client/storage";
 import type { EntityTypeInfo } from "../generated/protocol";
 
 export function useEntityTypes(client: Client): EntityTypeInfo[] | undefined {
@@ -20,6 +20,20 @@ export function useEntityTypes(client: Client): EntityTypeInfo[] | undefined {
     return client.onChange("entity-types", read);
   }, [client]);
   return entityTypes;
+}
+
+/** The agents that every installation has. One that its host added is what they want people to find. */
+const BUILT_IN = new Set(["assistant", "playground"]);
+
+export function rememberAgent(person: string, type: string): void {
+  browserStorage.set(`agent:${person}`, type);
+}
+
+/** The agent that the person last picked, or else the installation's own first. */
+export function defaultAgent(person: string, entityTypes: EntityTypeInfo[]): string | undefined {
+  const picked = browserStorage.get<string>(`agent:${person}`);
+  const names = entityTypes.map(({ name }) => name);
+  return names.find((name) => name === picked) ?? names.find((name) => !BUILT_IN.has(name)) ?? names[0];
 }
 
 const unused = new Map<string, Address>();

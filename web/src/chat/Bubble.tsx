@@ -25,17 +25,18 @@ interface BubbleProps {
   question?: InteractionRow;
 }
 
-/** Something that the person said: a message or an answer. */
+/** A message or an answer. Only the reader's own are on the reader's side. */
 export const Bubble = memo(({ row, question }: BubbleProps): JSX.Element => {
   const caption = question && captionOf(question);
   const { me } = useWidgetHost();
   const answer = row.type === "interaction_answer" ? (row.payload as Answer) : undefined;
   const input = row.payload as Message;
-  const byOther = row.from !== me.id && (answer?.by.name ?? row.fromName);
+  const byOther = (answer?.by.id ?? row.from) !== me.id;
+  const name = byOther && (answer?.by.name ?? row.fromName);
   return (
-    <div class="person">
+    <div class="person" data-other={byOther || undefined}>
       {caption && <p class="person-caption">In answer to: {caption}</p>}
-      {byOther && <p class="person-caption">{byOther}</p>}
+      {name && <p class="person-caption">{name}</p>}
       {(answer || hasWords(input)) && (
         <div class="bubble">
           {!byOther && <span class="visually-hidden">You: </span>}

@@ -5,7 +5,7 @@ import { Attachments, type Message } from "../client/attachments";
 import type { Client } from "../client/client";
 import { Conversation } from "../client/conversation";
 import { completions } from "../client/plugins";
-import { findReferences } from "../client/references";
+import { findReferences, warmReferences } from "../client/references";
 import { hasRole } from "../client/roles";
 import { timelineOf, titleOf } from "../client/timeline";
 import type { Composer } from "../composer";
@@ -34,6 +34,8 @@ export interface ChatViewProps {
   address: Address;
   /** The conversation does not exist yet. Its first message creates it. */
   isNew?: boolean;
+  /** What the browser keeps its draft under. The default is the address. */
+  draftKey?: string;
   /** Describes an empty conversation, and gives its commands until it exists. */
   entityType?: EntityTypeInfo;
   /** Shown where the conversation has been deleted. */
@@ -59,13 +61,13 @@ const ContextDrawer = deferred(async () => (await import("./ContextDrawer")).Con
 
 /** One conversation: its timeline, its queue and its composer. It needs nothing from the page around it. */
 export function ChatView(props: ChatViewProps): JSX.Element {
-  const { client, address, entityType } = props;
+  const { client, address, entityType, draftKey = address } = props;
   const conversation = useMemo(() => new Conversation(client, address, { isNew: props.isNew }), [client, address]);
   useLayoutEffect(() => () => conversation.close(), [conversation]);
   const { phase, state, outgoing, error } = useStore(conversation.view);
   const me = useStore(client.me);
   const composer = useRef<Composer | undefined>(undefined);
-  const attachments = useMemo(() => new Attachments(client.api, address), [client, address]);
+  const attachments = useMemo(() => new Attachments(client.api, draftKey), [client, draftKey]);
   const scroller = useRef<TimelineHandle>(null);
   const action = useAction();
 
@@ -207,13 +209,14 @@ export function ChatView(props: ChatViewProps): JSX.Element {
             )}
             <ComposerBox
               handle={composer}
-              draftKey={address}
+              draftKey={draftKey}
               attachments={attachments}
               commands={commands}
               history={history}
               completeArgument={complete}
               references={references}
               autoFocus={props.autoFocus}
+              onEdit={() => warmReferences(client, address)}
               onSend={send}
               onStop={stoppable ? () => action.run(() => conversation.interrupt()) : undefined}
             />

@@ -20,6 +20,7 @@ interface ComposerBoxProps {
   history(): ComposerInput[];
   completeArgument(command: string, argument: string, prefix: string, signal: AbortSignal): Promise<ChoiceOption[]>;
   references(query: string, signal: AbortSignal): Promise<Reference[]>;
+  onEdit(): void;
   onSend(payload: Message): void;
   /** Present while a reply can be stopped. */
   onStop?(): void;
@@ -42,6 +43,10 @@ export function ComposerBox({
   const history = useStable(props.history);
   const completeArgument = useStable(props.completeArgument);
   const references = useStable(props.references);
+  const onChange = useStable((blank: boolean): void => {
+    setWordless(blank);
+    if (!blank) props.onEdit();
+  });
   // The outbox keeps the message from here on. If the editor held it too, a reload would bring it back twice.
   const onSubmit = useStable(async (payload: ComposerInput): Promise<void> => {
     if (attachments.value.length === 0) return props.onSend(payload);
@@ -64,7 +69,7 @@ export function ComposerBox({
       completeArgument,
       references,
       onSubmit,
-      onChange: setWordless,
+      onChange,
       onFiles: (files) => attachments.add(files),
       canSubmitEmpty: () => attachments.value.length > 0,
     });

@@ -9,7 +9,7 @@ import { useAction } from "../ui/hooks";
 import { Notice } from "../ui/Notice";
 import { TaskWidget } from "../widgets/task/TaskWidget";
 import "./ContextDrawer.css";
-import { Disclosure } from "./steps/Steps";
+import { Disclosure } from "../widgets/reply/Steps";
 
 /** Each card follows its task, so only the newest are shown. */
 const SHOWN_TASKS = 10;

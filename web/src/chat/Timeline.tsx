@@ -15,9 +15,9 @@ import { Notice } from "../ui/Notice";
 import { useWidgetHost } from "../widgets/context";
 import { questionKey } from "../widgets/SegmentView";
 import { Bubble, OutgoingBubble } from "./Bubble";
-import { Reply, Thinking } from "./Reply";
+import { Reply, Thinking } from "../widgets/reply/Reply";
 import { ScrollKeeper, type ScrollPlace } from "./scrolling";
-import { Steps } from "./steps/Steps";
+import { Steps } from "../widgets/reply/Steps";
 import "./Timeline.css";
 
 const FIRST_ROWS = 16;
@@ -99,10 +99,15 @@ export function Timeline({ handle, conversation, state, timeline, outgoing, busy
       cancelAnimationFrame(frame.current);
     };
   }, []);
+  // A tall reply that arrives whole is read from its start. One that streams was read as it came.
+  const last = entries.at(-1);
+  const [openedOn] = useState(last?.row.key);
+  useLayoutEffect(() => {
+    keeper.current?.holdLast(last?.side === "agent" && last.row.value.status !== "streaming" && last.row.key !== openedOn);
+  }, [last?.row.key]);
   useLayoutEffect(() => keeper.current?.settle());
 
   const steps = useMemo(() => [...state.rows.step.values()].toSorted((a, b) => a.order - b.order), [state.rows.step]);
-  const last = entries.at(-1);
   const thinking = useLasting(busy && last?.row.value.status !== "streaming", 200);
   return (
     <div class="timeline">

@@ -5,6 +5,8 @@
 const FOLLOW_PX = 48;
 /** More rows are asked for when an edge is within this. */
 const EDGE_PX = 900;
+/** Room above a held row, for the end of what it answers. */
+const HEADROOM_PX = 72;
 
 export interface ScrollPlace {
   atEnd: boolean;
@@ -16,7 +18,14 @@ export class ScrollKeeper {
   private following = true;
   private lastTop = 0;
   private anchor?: { row: HTMLElement; offset: number };
-  private readonly observer = new ResizeObserver(() => this.settle());
+  /** Following stops short of the end, where that would hide the start of this row. */
+  private held?: HTMLElement;
+  /** The first layout is slow. It is left to the first frame, so as not to lengthen the task that made the rows. */
+  private laidOut = false;
+  private readonly observer = new ResizeObserver(() => {
+    this.laidOut = true;
+    this.settle();
+  });
 
   /** `content` is the positioned child of `viewport`. Its children with `data-row` are the rows. */
   constructor(
@@ -36,27 +45,39 @@ export class ScrollKeeper {
   /** Whether to keep to the end of the content. */
   follow(following: boolean): void {
     this.following = following;
+    this.held = undefined;
     this.lastTop = this.viewport.scrollTop;
+  }
+
+  /** Whether to keep the start of the last row in view, until the reader moves. */
+  holdLast(holding: boolean): void {
+    this.held = holding && this.following ? this.rows().at(-1) : undefined;
   }
 
   /** Call it after each change to the rows, before the browser paints. */
   settle(): void {
+    if (!this.laidOut) return;
     const { viewport, anchor } = this;
     const distance = (): number => viewport.scrollHeight - viewport.clientHeight - viewport.scrollTop;
     // Growing content changes the distance too, so only the reader's own movement starts or stops the following.
     const moved = viewport.scrollTop - this.lastTop;
     const shift = anchor?.row.isConnected ? anchor.row.offsetTop - anchor.offset : 0;
-    if (shift === 0 && moved < 0 && distance() > 2) this.following = false;
+    if (shift === 0 && (moved < 0 || (moved > 0 && this.held)) && distance() > 2) this.following = false;
     if (shift === 0 && moved > 0 && distance() < FOLLOW_PX) this.following = true;
+    if (shift === 0 && (moved > 0 || !this.following)) this.held = undefined;
 
-    if (this.following) viewport.scrollTop = viewport.scrollHeight;
+    if (this.following) viewport.scrollTop = this.held ? this.held.offsetTop - HEADROOM_PX : viewport.scrollHeight;
     // Where rows above were removed, the browser may already have pulled the position back to the new end.
     else if (shift !== 0) viewport.scrollTop = (distance() <= 1 ? this.lastTop : viewport.scrollTop) + shift;
 
     const top = (this.lastTop = viewport.scrollTop);
-    const rows = [...this.content.querySelectorAll<HTMLElement>(":scope > [data-row]")];
+    const rows = this.rows();
     const row = rows.find((each) => each.offsetTop >= top) ?? rows.at(-1);
     this.anchor = row && { row, offset: row.offsetTop };
     this.onMove({ atEnd: this.following, nearTop: top < EDGE_PX, nearBottom: distance() < EDGE_PX });
+  }
+
+  private rows(): HTMLElement[] {
+    return [...this.content.querySelectorAll<HTMLElement>(":scope > [data-row]")];
   }
 }

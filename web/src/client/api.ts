@@ -47,7 +47,8 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 
 /** Whether the same request may work if it is simply made again. */
 export function isTransient(error: unknown): boolean {
-  return hasStatus(error, 0, 408, 502, 503, 504);
+  const limited = error instanceof ApiError && error.code === "rate_limited";
+  return limited || hasStatus(error, 0, 408, 502, 503, 504);
 }
 
 export function messageOf(error: unknown): string {

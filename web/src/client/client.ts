@@ -17,7 +17,8 @@ export class Client {
   /** Finds out who is signed in, and tells the server their time zone if it has none. */
   static async connect(api: Api): Promise<Client> {
     const me = await api.me();
-    if (me.timeZone) return new Client(api, me);
+    // Where a script runs says nothing of where its person is.
+    if (me.timeZone || !globalThis.document) return new Client(api, me);
     // A browser may report a zone that the server does not know, which is no reason to keep the person out.
     return new Client(api, await api.updateMe({ timeZone: browserTimeZone() }).catch(() => me));
   }

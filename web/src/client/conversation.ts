@@ -35,7 +35,7 @@ export class Conversation {
   private closed = false;
 
   constructor(
-    private readonly client: Client,
+    readonly client: Client,
     readonly address: Address,
     { isNew = false }: { isNew?: boolean } = {},
   ) {

@@ -37,6 +37,12 @@ export class Live {
     private readonly api: Api,
     private readonly audience: string,
   ) {
+    // Outside a browser there are no tabs to share with.
+    if (globalThis.document) this.followPage();
+    else this.claim();
+  }
+
+  private followPage(): void {
     const options = { signal: this.listening.signal };
     addEventListener("pagehide", () => this.leave(), options);
     addEventListener("pageshow", () => this.rejoin(), options);
@@ -50,7 +56,7 @@ export class Live {
   /** Tries to reconnect at once, if the stream is down. */
   retryNow(): void {
     if (this.held) this.held.stream.retryNow();
-    else this.post({ kind: "ask", visible: !document.hidden });
+    else this.post({ kind: "ask", visible: !globalThis.document?.hidden });
   }
 
   close(): void {

@@ -1,9 +1,6 @@
 import type { McpServerDraft, McpServerList, McpServerPatch } from "../generated/protocol";
-import { messageOf } from "./api";
 import type { Client } from "./client";
-import type { Loaded } from "./plugins";
-import { Store } from "./store";
-import { coalesced } from "./tasks";
+import { Followed, perClient } from "./followed";
 
 /** The page that an OAuth provider sends the browser back to. */
 const RETURN_PATH = "/settings/mcp";
@@ -19,31 +16,21 @@ interface Changes {
 }
 
 /** The owner's MCP servers, read again whenever a plugin changes. */
-export class McpServers extends Store<Loaded<McpServerList>> {
-  readonly reread: () => Promise<void>;
-
+export class McpServers extends Followed<McpServerList> {
   constructor(readonly client: Client) {
-    super({});
-    this.reread = coalesced(() =>
-      this.act<McpServerList>("list", {}).then(
-        (value) => this.set({ value }),
-        (error) => this.patch({ error: messageOf(error) }),
-      ),
-    );
-    client.onChange("plugins", () => void this.reread());
-    void this.reread();
+    super(client, "plugins", () => act(client, "list", {}));
   }
 
   /** Resolves once every card of this tab shows the change. */
   async change<Action extends keyof Changes>(action: Action, input: Changes[Action]): Promise<void> {
-    await this.act(action, input);
+    await act(this.client, action, input);
     await this.reread();
   }
 
   /** Leaves for the provider's page. */
   async signIn(name: string): Promise<void> {
     const redirect = new URL(RETURN_PATH, this.client.api.baseUrl || location.origin).href;
-    location.assign((await this.act<{ url: string }>("sign-in", { name, redirect })).url);
+    location.assign((await act<{ url: string }>(this.client, "sign-in", { name, redirect })).url);
   }
 
   /** Finishes the sign-in that this page was opened by, if any. */
@@ -53,15 +40,10 @@ export class McpServers extends Store<Loaded<McpServerList>> {
     history.replaceState(null, "", RETURN_PATH);
     await this.change("finish-sign-in", { url });
   }
-
-  private act<T>(action: string, input: unknown): Promise<T> {
-    return this.client.api.call("POST", `/plugins/mcp/actions/${action}`, input);
-  }
 }
 
-const byClient = new WeakMap<Client, McpServers>();
+export const mcpServersOf = perClient((client) => new McpServers(client));
 
-export function mcpServersOf(client: Client): McpServers {
-  if (!byClient.has(client)) byClient.set(client, new McpServers(client));
-  return byClient.get(client)!;
+function act<T>(client: Client, action: string, input: unknown): Promise<T> {
+  return client.api.call("POST", `/plugins/mcp/actions/${action}`, input);
 }

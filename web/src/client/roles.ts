@@ -9,6 +9,6 @@ export function hasRole(person: Principal, least: Role | undefined): boolean {
 
 export function mayAnswer(person: Principal, audience: Audience): boolean {
   if (audience.except === person.id) return false;
-  const byRole = person.role !== "guest" && audience.role !== undefined && hasRole(person, audience.role);
-  return byRole || audience.people.includes(person.id);
+  const byRole = audience.room || (audience.role !== undefined && hasRole(person, audience.role));
+  return (byRole && person.role !== "guest") || audience.people.includes(person.id);
 }

@@ -1,7 +1,7 @@
 import type { LiveFrame, TaskView } from "../generated/protocol";
 import { type Address, entityPath, messageOf } from "./api";
 import type { Client } from "./client";
-import type { Loaded } from "./plugins";
+import type { Loaded } from "./followed";
 import { Store } from "./store";
 import { coalesced } from "./tasks";
 

@@ -45,12 +45,18 @@ export function titleOf(rows: Collections): string | undefined {
 /** A reply's prose and code as its author wrote them, and what its views show. */
 export function sourceOf(segments: Segment[]): string {
   const parts = segments.map((segment) => {
-    if (segment.kind === "code") return `\`\`\`${segment.language ?? ""}\n${segment.text.replace(/\n$/, "")}\n\`\`\``;
+    if (segment.kind === "code") return fenced(segment.text, segment.language);
     if (segment.kind === "ui") return markdownOf(segment.spec);
     if (segment.kind === "plugin") return segment.fallback;
     return segment.kind === "text" ? segment.text.trim() : "";
   });
   return parts.filter(Boolean).join("\n\n");
+}
+
+function fenced(code: string, language: string = ""): string {
+  const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}${language}\n${code.replace(/\n$/, "")}\n${fence}`;
 }
 
 function isFromPerson(row: InboxRow): boolean {

@@ -33,17 +33,22 @@ function write(area: Area, key: string, payloads: ComposerInput[]): void {
   }
 }
 
-/** Erases the draft under a key, as when its conversation is deleted, or without a key all, as on signing out. */
+/** Erases the drafts under a key and `key/…`, as when its conversation is deleted, or without a key all, as on signing out. */
 export function forgetDrafts(key?: string): void {
-  for (const [each, draft] of editors) if (key === undefined || key === each) draft.cancelSave();
+  const covers = (each: string): boolean => key === undefined || each === key || each.startsWith(`${key}/`);
+  for (const [each, draft] of editors) if (covers(each)) draft.cancelSave();
   for (const area of ["localStorage", "sessionStorage"] as const) {
     try {
-      const names = key === undefined ? Object.keys(window[area]) : [PREFIX + key];
-      for (const name of names) if (name.startsWith(PREFIX)) window[area].removeItem(name);
+      const names = Object.keys(window[area]).filter((name) => name.startsWith(PREFIX));
+      for (const name of names) if (covers(name.slice(PREFIX.length))) window[area].removeItem(name);
     } catch {
       // Blocked storage holds nothing.
     }
   }
+}
+
+export function hasDraft(key: string): boolean {
+  return read("localStorage", key).length + read("sessionStorage", key).length > 0;
 }
 
 export interface DraftEditor {

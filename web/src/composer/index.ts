@@ -5,7 +5,7 @@ import { EditorView } from "prosemirror-view";
 import type { ComposerInput } from "../generated/protocol.ts";
 import { Catalog, catalogOf, setCatalog } from "./catalog.ts";
 import { clipboardProps } from "./clipboard.ts";
-import { Draft } from "./drafts.ts";
+import { Draft, hasDraft } from "./drafts.ts";
 import { createState, replaceAll, restore } from "./editing.ts";
 import { Mentions } from "./mentions.ts";
 import { Recall } from "./recall.ts";
@@ -29,11 +29,12 @@ export function createComposer(parent: HTMLElement, options: ComposerOptions): C
   const touchOnly = page.matchMedia("(hover: none) and (pointer: coarse)");
   let opened = false;
 
+  const initial = options.draftKey !== undefined && hasDraft(options.draftKey) ? undefined : options.initial;
   const clipboard = clipboardProps(options);
   const view: EditorView = new EditorView(root, {
     ...clipboard,
     handleDOMEvents: { ...clipboard.handleDOMEvents, beforeinput: replaceSelected, compositionstart: clearSelected },
-    state: createState(options.initial ? deserialize(options.initial) : EMPTY, new Catalog(options.commands)),
+    state: createState(initial ? deserialize(initial) : EMPTY, new Catalog(options.commands)),
     attributes: ({ doc }) => ({
       class: "composer-editor",
       role: "combobox",
@@ -54,7 +55,6 @@ export function createComposer(parent: HTMLElement, options: ComposerOptions): C
       if (tr.docChanged) changed();
     },
   });
-  const first = view.state.doc;
   const suggester = new Suggester(view, options, signal);
   const mentions = new Mentions(view, options, signal);
   const recall = new Recall(() => options.history?.() ?? []);
@@ -64,6 +64,7 @@ export function createComposer(parent: HTMLElement, options: ComposerOptions): C
 
   // Deferred, so that the app has this function's result by the time it is called.
   if (draft?.open()) queueMicrotask(() => signal.aborted || options.onChange?.(blank()));
+  const first = view.state.doc;
   opened = true;
   page.addEventListener("pagehide", () => draft?.flush(), { signal });
   document.addEventListener("visibilitychange", () => draft?.flush(), { signal });
@@ -123,6 +124,7 @@ export function createComposer(parent: HTMLElement, options: ComposerOptions): C
   return {
     setCommands: (commands) => view.dispatch(setCatalog(view.state, new Catalog(commands))),
     setText: (text) => view.dispatch(replaceAll(view.state, deserialize({ source: text }))),
+    restore: putBack,
     focus() {
       if (signal.aborted) return;
       view.focus();

@@ -10,7 +10,7 @@ export interface Pill {
 
 export const COMMAND = "slash_command";
 
-/** A line is a paragraph, so that a keystroke lays out one line and not the whole draft. */
+/** A line is a paragraph, or among thousands a few lines are, so that a keystroke does not lay out the whole draft. */
 export const schema = new Schema({
   nodes: {
     doc: { content: "paragraph+" },

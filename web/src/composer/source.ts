@@ -101,7 +101,19 @@ export function deserialize({ source, nodes = [] }: ComposerInput): Node {
     done = end;
   }
   addText(source.slice(done));
-  return schema.nodes.doc.create(null, Fragment.from(lines.map((line) => schema.nodes.paragraph.create(null, line))));
+  return schema.nodes.doc.create(null, Fragment.from(paragraphsOf(lines)));
+}
+
+/** For each key a browser walks every paragraph, and lays out all of one. So very many lines share paragraphs. */
+const MOST_PARAGRAPHS = 1000;
+
+function paragraphsOf(lines: Node[][]): Node[] {
+  const share = Math.ceil(lines.length / MOST_PARAGRAPHS);
+  const lineBreak = schema.nodes.hard_break.create();
+  return Array.from({ length: Math.ceil(lines.length / share) }, (_, index) => {
+    const content = lines.slice(index * share, (index + 1) * share).flatMap((line) => [lineBreak, ...line]);
+    return schema.nodes.paragraph.create(null, content.slice(1));
+  });
 }
 
 /** Plain text, ready to be put at a cursor. */

@@ -7,7 +7,7 @@ export interface ComposerOptions {
   /** The editor's name for screen readers. */
   label: string;
   commands: SlashCommand[];
-  /** What it opens with. */
+  /** What it opens with, unless there is a draft. */
   initial?: ComposerInput;
   /** Keeps the draft in this browser under this key. */
   draftKey?: string;
@@ -31,6 +31,8 @@ export interface Composer {
   setCommands(commands: SlashCommand[]): void;
   /** Replaces the text. Undo brings back what was there. */
   setText(text: string): void;
+  /** Puts a message that was not sent back, ahead of whatever was typed since. */
+  restore(payload: ComposerInput): void;
   focus(): void;
   submit(): void;
   destroy(): void;

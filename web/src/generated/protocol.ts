@@ -31,7 +31,17 @@ export const DEFAULT_LIMITS = {
   "ui_elements": 500,
   "model_steps": 50,
   "child_depth": 8,
-  "secrets": 1000
+  "secrets": 1000,
+  "requests_per_minute": 30000,
+  "messages_per_minute": 3000,
+  "open_requests": 1000,
+  "open_bytes": 268435456,
+  "running_wakes": 64,
+  "model_tokens_per_day": 5000000,
+  "guest_model_tokens_per_day": 1000000,
+  "connections": 50000,
+  "client_seconds": 75,
+  "wake_seconds": 3600
 } as const;
 
 /**
@@ -893,6 +903,10 @@ prompt?: string,
  */
 promptIsMarkdown?: boolean,
 /**
+ * Uploads that come with it. Whoever may answer can fetch them while it is open.
+ */
+files?: Array<FileRef>,
+/**
  * Whether it can still be answered.
  */
 status: InteractionStatus,
@@ -1104,7 +1118,11 @@ export type ManifestRow = { "kind": "child",
 /**
  * The child's address, `type/id`.
  */
-entity: string, } | { "kind": "context" } & ContextEntry;
+entity: string,
+/**
+ * The chat that hears of it.
+ */
+chat?: string, } | { "kind": "context" } & ContextEntry;
 
 /**
  * The input of `save`, which adds a server or changes one.
@@ -2011,9 +2029,17 @@ dueAt: number,
  */
 cron?: string,
 /**
+ * The pattern's matches before this moment are skipped.
+ */
+startsAt?: number,
+/**
  * The id of the principal that its wake acts as.
  */
 principal: string,
+/**
+ * In a chat's conversation, the chat that its wake speaks to.
+ */
+chat?: string,
 /**
  * What the handler gets.
  */

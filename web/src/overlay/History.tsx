@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { nameOf } from "../app/ConversationDialogs";
+import { nameOf } from "../app/names";
 import { type Address, addressOf } from "../client/api";
 import type { Client } from "../client/client";
 import type { ConversationList } from "../client/conversation-list";

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { AgentPicker } from "../app/AgentPicker";
 import { forgetUnused, unusedAddress, useEntityTypes } from "../app/new-conversation";
 import { routeOf } from "../app/router";
 import { ChatView } from "../chat/ChatView";
@@ -8,7 +9,6 @@ import { tabStorage } from "../client/storage";
 import { Button, IconButton } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
 import { useStore } from "../ui/hooks";
-import { Segmented } from "../ui/Segmented";
 import { History } from "./History";
 import type { Host } from "./host";
 import "./Panel.css";
@@ -55,6 +55,7 @@ export function Panel({ host, client, list, unread, waiting }: PanelProps): JSX.
     if (open && waiting[0] && !waiting.includes(address!)) go({ address: waiting[0] });
   }, [open]);
   useLayoutEffect(() => unread.show(open && !browsing ? read : undefined), [open, browsing, read]);
+  useLayoutEffect(() => host.show?.(browsing ? undefined : place.address), [browsing, place]);
 
   const focusWanted = useStore(host.focusWanted);
   useEffect(() => {
@@ -106,15 +107,7 @@ export function Panel({ host, client, list, unread, waiting }: PanelProps): JSX.
         <div class="overlay-chat" inert={browsing}>
           {!place.address && entityTypes && entityTypes.length > 1 && (
             <div class="overlay-agents">
-              <Segmented
-                label="Agent"
-                options={entityTypes.map(({ name }) => ({
-                  value: name,
-                  label: name.charAt(0).toUpperCase() + name.slice(1),
-                }))}
-                value={typeName!}
-                onChange={(type) => setPlace({ type })}
-              />
+              <AgentPicker entityTypes={entityTypes} value={typeName!} onChange={(type) => setPlace({ type })} />
             </div>
           )}
           {address ? (

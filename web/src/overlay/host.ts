@@ -15,6 +15,8 @@ export interface Host {
   askForToken?(): Promise<Extract<ToFrame, { kind: "token" }>["grant"]>;
   /** Absent where the window has its own way to close. */
   close?(): void;
+  /** Which conversation is in view. Absent where nothing needs to know. */
+  show?(address: string | undefined): void;
   report(state: { ready: boolean; unread: number }): void;
   /** Erases what the browser keeps, unless it is this person's. */
   keepStorageFor(person: string | undefined): void;
@@ -31,12 +33,19 @@ export async function ownWindow(): Promise<Host> {
     focusWanted: new Store(true),
     refreshWanted: new Emitter(),
     askForToken: token ? async (): Promise<Grant> => ({ token }) : undefined,
+    // The desktop app reads this, and doesn't announce what is in view.
+    show: (address) => history.replaceState(null, "", address ? `#${address}` : location.pathname),
     report() {},
     keepStorageFor() {},
   };
 }
 
 const PERSON_KEY = "antiphon:person";
+
+async function isRefused(): Promise<boolean> {
+  const answer = await fetch(location.href, { method: "HEAD", cache: "no-store" }).catch(() => undefined);
+  return answer?.status === 403;
+}
 
 /** The page of `site`, which the server lets frame this one and no other. */
 export async function framedBy(site: string): Promise<Host> {
@@ -59,12 +68,17 @@ export async function framedBy(site: string): Promise<Host> {
   const local = lendStorage("localStorage", stored.localStorage, post);
   lendStorage("sessionStorage", stored.sessionStorage, post);
   post({ kind: "colors", ...applyLook(look) });
+  let asked = 0;
   const host: Host = {
     title,
     open: new Store(false),
     focusWanted: new Store(false),
     refreshWanted: new Emitter(),
-    askForToken: async () => (await ask({ kind: "token-wanted" }, "token")).grant,
+    async askForToken() {
+      // The server checked the site when it gave this page, but may have stopped allowing it since.
+      if (asked++ > 0 && (await isRefused())) return "nobody";
+      return (await ask({ kind: "token-wanted" }, "token")).grant;
+    },
     close: () => post({ kind: "close" }),
     report: (state) => post({ kind: "state", ...state }),
     keepStorageFor(person) {

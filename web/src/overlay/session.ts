@@ -7,6 +7,7 @@ import { Unread } from "../app/unread";
 import { Api, ApiError, hasStatus, isTransient } from "../client/api";
 import { Client } from "../client/client";
 import { ConversationList } from "../client/conversation-list";
+import { identityOf, RENEW_AFTER, RenewingApi } from "../client/renewing";
 import { Store } from "../client/store";
 import { backoff, coalesced, sleep } from "../client/tasks";
 import type { Principal } from "../generated/protocol";
@@ -25,7 +26,6 @@ interface Pass {
   renewAt: number;
 }
 
-const RENEW_AFTER = 0.8;
 const LONGEST_RETRY_MS = 30_000;
 
 export class OverlaySession {
@@ -107,26 +107,6 @@ export class OverlaySession {
     if (identityOf(this.pass?.person) !== identity) throw unavailable();
     return this.pass?.token ?? "";
   }
-}
-
-/** Makes a request again, once, when the server refuses its token. */
-class RenewingApi extends Api {
-  constructor(private readonly tokenFor: (refused?: string) => Promise<string>) {
-    super();
-  }
-
-  override async fetch(path: string, init?: RequestInit): Promise<Response> {
-    const fetchWith = (token: string): Promise<Response> => new Api({ token: () => token }).fetch(path, init);
-    const token = await this.tokenFor();
-    return fetchWith(token).catch(async (error: unknown) => {
-      if (!hasStatus(error, 401)) throw error;
-      return fetchWith(await this.tokenFor(token));
-    });
-  }
-}
-
-function identityOf(person: Principal | undefined): string {
-  return JSON.stringify([person?.id, person?.customer?.agents]);
 }
 
 function unavailable(): ApiError {

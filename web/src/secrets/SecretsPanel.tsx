@@ -69,7 +69,7 @@ export function SecretsPanel({ client, me }: { client: Client; me: Me }): JSX.El
   return (
     <>
       {error && <Notice tone="danger">{error}</Notice>}
-      <Card title="Secrets" description="Stored encrypted, and never shown again. Add one with /secret in a chat.">
+      <Card title="Secrets" description="Stored encrypted, and never shown again. To add one, send the assistant /secret.">
         <div ref={list} class="secret-rows" tabIndex={-1}>
           {read.secrets.length === 0 && <p class="secret-facts">You have no secrets.</p>}
           {read.secrets.map((secret) => (

@@ -10,7 +10,7 @@ const ENTRY_PATH = "/secret";
 
 const api = new Api();
 
-export class Visit {
+class Visit {
   constructor(private readonly token: string) {}
 
   open(): Promise<EntryPage> {

@@ -25,7 +25,7 @@ export function useQuestion({ segment, interaction, streaming }: QuestionProps):
   if (interaction.status !== "open") return { editable: false, remark: remarkOn(interaction, me) };
   const { audience, expiresAt } = interaction;
   const editable = mayAnswer(me, audience);
-  const onlyMine = audience.role === undefined && audience.people.length === 1;
+  const onlyMine = !audience.room && audience.role === undefined && audience.people.length === 1;
   const remarks = [
     editable ? !onlyMine && `Asked of ${askedOf(interaction, me)}` : `Waiting for ${askedOf(interaction, me)}`,
     expiresAt !== undefined && `Expires: ${describeMoment(expiresAt, me.timeZone)}`,
@@ -50,6 +50,7 @@ const ROLE_HOLDERS: Record<Role, string> = {
 };
 
 function askedOf({ audience, askedOf: named, askedBy }: InteractionRow, me: Principal): string {
+  if (audience.room) return "everyone here";
   const nameOf = ({ id, name }: Person): string => (id === me.id ? "you" : name);
   const people = (named ?? (audience.role ? [] : [askedBy])).filter(({ id }) => id !== audience.except).map(nameOf);
   if (!audience.role) return people.join(" or ");

@@ -33,7 +33,9 @@ test("skills and references go from the popover to the timeline, the drawer and 
     await option(`/${name}`).waitFor();
     await composer.fill("");
   };
+  const warmed = page.waitForRequest(/references\?query=$/);
   await dropSkill("recipe");
+  await warmed;
 
   await page.keyboard.type("/workt\n");
   await page.locator(".composer-help", { hasText: "A new or existing branch" }).waitFor();
@@ -121,7 +123,10 @@ test("queued messages are edited, moved, paused and steered, by keyboard and on 
   await page.keyboard.press("Escape");
   await expect.poll(focused).toBe("Edit");
   await page.keyboard.press("Enter");
-  await editor.pressSequentially(", ripe");
+  await editor.pressSequentially(", ri");
+  await page.reload();
+  await expect.poll(focused).toBe("Edit the queued message");
+  await page.keyboard.type("pe");
   expect(await mode("pears")).toBe("paused");
   await expectAccessible(page);
   await page.keyboard.press("Enter");

@@ -77,6 +77,10 @@ test("a server that wants OAuth is signed in to from the card", async () => {
   await page.getByText("Connected.").waitFor();
   expect(page.url()).toBe(`${server.url}/settings/mcp`);
   expectNowhere(server, "oauth-token-");
+
+  const stranger = await openApp(server, { signedIn: false, path: "/settings/mcp?state=a&code=b" });
+  const handBack = stranger.page.getByRole("link", { name: "Finish it there" });
+  expect(await handBack.getAttribute("href")).toBe("antiphon://mcp-sign-in?state=a&code=b");
 });
 
 test("a model's call asks the person, and its result and a prompt reach the model", async () => {
@@ -111,6 +115,8 @@ test("a model's call asks the person, and its result and a prompt reach the mode
   expect(await messages.getByRole("link", { name: url }).getAttribute("href")).toBe(url);
   await expectAccessible(page);
 
+  // The card shows just before its wake ends, and a crash in between is another story.
+  await expect.poll(async () => JSON.stringify(await server.call("GET", "/entities"))).toContain('"busy":false');
   await server.kill();
   await server.start();
   await reply("expired", "That question was lost.");

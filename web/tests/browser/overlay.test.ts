@@ -116,7 +116,7 @@ test.each([
 test("a message waits while the site cannot renew the token, and is never sent as the next person", async () => {
   const visitor = { externalId: "42", name: "Grace", agents: ["assistant"], expiresIn: 2 };
   const browser = { onError: (text) => expect(text).toContain("429") };
-  const { page, open, say, replies, bubbles, composer, site, asVisitor, launcher, root } = await visit({
+  const { page, open, say, replies, bubbles, composer, site, asVisitor, launcher, root, server } = await visit({
     visitor,
     browser,
   });
@@ -146,6 +146,11 @@ test("a message waits while the site cannot renew the token, and is never sent a
   site.visitor = visitor;
   await page.evaluate("Antiphon.refresh()");
   await replies.getByText("Asia/Tokyo").waitFor();
+
+  // Once the site is off the list, its token is not renewed.
+  await server.call("PUT", "/plugins/embed", { config: { origins: "https://other.example.com" } });
+  await page.evaluate("Antiphon.refresh()");
+  await launcher.waitFor({ state: "hidden" });
 });
 
 test("deleting a customer empties their open chat, their browser and the data folder", async () => {
@@ -288,7 +293,8 @@ test("in a window of its own it takes an ordinary token", async () => {
   await page.keyboard.type("/help ");
   await page.keyboard.press("Enter");
   await replies.getByText("/invite").waitFor();
-  expect([page.url(), await context.cookies()]).toEqual([`${server.url}/overlay`, []]);
+  await expect.poll(() => page.url()).toMatch(/\/overlay#assistant\/[\w-]+$/);
+  expect(await context.cookies()).toEqual([]);
   await (await openTab({ context }, "/overlay")).page.getByText("You’re signed out").waitFor();
 });
 

@@ -252,6 +252,18 @@ describe("editing", () => {
     ]);
   });
 
+  test("thousands of pasted lines are edited like a few", async () => {
+    const lines = "tea\n\n/help\n".repeat(1500);
+    await ui.paste({ "text/plain": `${lines}a\n\n b\n` });
+    await ui.type("end");
+    await ui.press("ArrowUp", "Home", "Backspace", "Backspace", "Shift+Enter");
+    await ui.type("/rem\t");
+    await ui.press("ControlOrMeta+Enter");
+    const [{ source, nodes }] = await ui.sent();
+    expect(source).toBe(`${lines}a\n/remind b\nend`);
+    expect(nodes.map(({ raw }) => raw)).toEqual([...Array(1500).fill("/help"), "/remind"]);
+  });
+
   test("pills survive cut and paste", async () => {
     await ui.type("/he\t@ma\t");
     await ui.press("ControlOrMeta+a", "ControlOrMeta+x");

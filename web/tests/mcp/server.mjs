@@ -14,7 +14,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const [revision, transport, oauth] = process.argv.slice(2);
 const newer = revision === "newer";
-const seen = { calls: [], cancelled: 0, requests: [], refreshes: 0 };
+const seen = { calls: [], cancelled: 0, requests: [], refreshes: 0, refusals: 0 };
 const capabilities = { tools: { listChanged: true }, prompts: { listChanged: true } };
 const say = (words) => ({ content: [{ type: "text", text: words }] });
 const form = (message, properties) => ({ mode: "form", message, requestedSchema: { type: "object", properties } });
@@ -91,7 +91,7 @@ const methods = {
     return new Promise(() => {});
   },
   "tools/list"({ params }) {
-    const annotations = (name) => ({ readOnlyHint: name !== "write" });
+    const annotations = (name) => ({ readOnlyHint: name !== "write", openWorldHint: false });
     const all = Object.keys(tools).map((name) => ({ name, inputSchema: { type: "object" }, annotations: annotations(name) }));
     return params.cursor ? { tools: all.slice(3), ...cache } : { tools: all.slice(0, 3), nextCursor: "more", ...cache };
   },
@@ -162,7 +162,12 @@ async function serve(request, response) {
   if (url.pathname === "/forget") return json(200, { forgotten: grants[url.searchParams.get("what")].clear() });
   seen.requests.push({ path: url.pathname, token });
   if (url.pathname === "/moved") return json(307, {}, { Location: "/mcp" });
-  if (url.pathname !== "/mcp") return json(...authorize(url, body));
+  if (url.pathname !== "/mcp") {
+    const [status, ...rest] = authorize(url, body);
+    seen.refusals += Number(status === 400);
+    if (process.env.SLOW_RENEWAL && body.includes("refresh_token=")) await sleep(500);
+    return json(status, ...rest);
+  }
   if (oauth ? !grants.access.has(token) : token !== process.env.KEY) {
     const metadata = `${url.origin}/.well-known/oauth-protected-resource/mcp`;
     return json(401, {}, { "WWW-Authenticate": `Bearer resource_metadata="${metadata}"` });

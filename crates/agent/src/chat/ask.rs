@@ -2,7 +2,7 @@
 
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::marker::{self, Registry};
-use antiphon_protocol::widgets::{Choice, Field, FieldType, Segment};
+use antiphon_protocol::widgets::{Choice, Field, Segment};
 use serde_json::{Value, json};
 
 use crate::provider::ToolSpec;
@@ -11,10 +11,6 @@ pub(super) const NAME: &str = "ask";
 
 /// The result that closes the call.
 pub(super) const ASKED: &str = "Shown. If the user answers, that is their next message.";
-
-/// A field with one of these in its label must not take its value through the chat.
-const SECRET_WORDS: [&str; 8] =
-    ["password", "passphrase", "token", "secret", "api key", "apikey", "access key", "private key"];
 
 pub(super) fn spec() -> ToolSpec {
     let strings = json!({"type": "array", "items": {"type": "string"}});
@@ -28,6 +24,7 @@ pub(super) fn spec() -> ToolSpec {
     let properties = json!({
         "question": {"type": "string"},
         "options": strings,
+        "other": {"type": "boolean", "description": "Also take an answer in their own words"},
         "fields": {"type": "array", "items": {"type": "object", "properties": field, "required": ["label", "type"]}},
     });
     ToolSpec {
@@ -51,7 +48,7 @@ pub(super) fn read(arguments: &Value, limits: &Limits) -> Result<(String, Option
     let (fields, options) = (list("fields"), list("options"));
     let widget = match (fields.is_empty(), options.is_empty()) {
         (false, _) => form(fields, limits)?,
-        (true, false) => choice(&options),
+        (true, false) => Choice { allow_custom: arguments["other"] == true, ..choice(&options) }.into(),
         (true, true) if question.is_empty() => return Err("Give a `question`, with `options` or `fields`.".into()),
         (true, true) => return Ok((question, None)),
     };
@@ -59,7 +56,7 @@ pub(super) fn read(arguments: &Value, limits: &Limits) -> Result<(String, Option
     Ok((question, Some(widget)))
 }
 
-fn choice(options: &[Value]) -> Segment {
+fn choice(options: &[Value]) -> Choice {
     let mut choice = Choice::new("ask");
     for option in options {
         let label = option.get("label").unwrap_or(option);
@@ -68,7 +65,7 @@ fn choice(options: &[Value]) -> Segment {
             choice = choice.option(&label, &label);
         }
     }
-    choice.into()
+    choice
 }
 
 fn form(mut fields: Vec<Value>, limits: &Limits) -> Result<Segment, String> {
@@ -85,17 +82,9 @@ fn form(mut fields: Vec<Value>, limits: &Limits) -> Result<Segment, String> {
     let body = body.replace("[/", r"\u005b/").replace("[FORM", r"\u005bFORM");
     match marker::parse(&format!("[FORM]\n{body}\n[/FORM]"), &Registry::new(limits)).pop() {
         Some(Segment::Form(mut form)) => {
-            form.fields.iter_mut().for_each(protect);
+            form.fields.iter_mut().for_each(Field::protect);
             Ok(form.into())
         }
         _ => Err(format!("The form was not shown. Give 1 to {} fields, each with its own label.", limits.form_fields)),
-    }
-}
-
-fn protect(field: &mut Field) {
-    let words = field.display_label().to_lowercase().replace(|c: char| !c.is_alphanumeric(), " ");
-    let is_secret = SECRET_WORDS.iter().any(|word| format!(" {words} ").contains(&format!(" {word} ")));
-    if is_secret && matches!(field.kind, FieldType::Text | FieldType::Textarea) {
-        (field.kind, field.default) = (FieldType::Secret, None);
     }
 }

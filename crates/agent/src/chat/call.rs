@@ -26,6 +26,9 @@ const REPLY_TOKENS: usize = 16_000;
 /// Small models keep to a format better when they sample narrowly.
 const CONSTRAINED_TEMPERATURE: f64 = 0.3;
 
+/// Providers charge about a tenth for what they read from their cache.
+const CACHE_DISCOUNT: u64 = 10;
+
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(600);
 const PROGRESS_CHARS: usize = 240;
 const SHOWN_REASONING_CHARS: usize = 20_000;
@@ -75,7 +78,7 @@ impl Session<'_> {
                 Ok(round) => return Ok(round),
                 Err(Fault::Other(failure)) => return Err(failure),
                 Err(Fault::Model(error)) => {
-                    tracing::warn!("a model call of {} failed: {error}", ctx.address());
+                    tracing::warn!(entity = %ctx.address(), %error, "a model call failed");
                     errors.push(error);
                 }
             }
@@ -179,6 +182,8 @@ pub(super) async fn send(
     sections: Vec<PromptSection>,
     mut speak: impl FnMut(&str) + Send,
 ) -> Result<Completion, Fault> {
+    let reserved = sections.iter().map(|section| section.tokens as u64).sum();
+    ctx.reserve_model_tokens(reserved).await.map_err(Failure::from)?;
     let (body, created_at, started) = (model.body(request), ctx.runtime().now().as_millisecond(), Instant::now());
     let (reasoning, ended) = (Mutex::new(String::new()), Notify::new());
     let detail = |usage, reasoning| StepDetail::Model { model: model.name.clone(), usage, reasoning };
@@ -210,6 +215,9 @@ pub(super) async fn send(
 
     let completion = result.as_ref().ok();
     let usage = completion.and_then(|it| it.usage);
+    antiphon_runtime::metrics::model_call(completion.is_some(), usage, started.elapsed());
+    let used = completion.map_or(0, |completion| tokens_used(completion, reserved));
+    ctx.settle_model_tokens(reserved, used).await.map_err(Failure::from)?;
     ctx.describe_step(detail(usage, clip(completion.map_or("", |it| it.reasoning.trim()), SHOWN_REASONING_CHARS)));
     let response = |Completion { turn, reasoning, truncated, .. }: &Completion| json!({"text": turn.text, "calls": turn.calls, "reasoning": reasoning, "truncated": truncated});
     let record = ModelCall {
@@ -226,6 +234,17 @@ pub(super) async fn send(
     };
     ctx.record_model_call(record).await?;
     result.map_err(Fault::Model)
+}
+
+/// As the provider counted them, or else estimated.
+fn tokens_used(Completion { usage, turn, reasoning, .. }: &Completion, prompt: u64) -> u64 {
+    match usage {
+        Some(usage) => {
+            let prompt = usage.input.saturating_sub(usage.cached).saturating_add(usage.cached / CACHE_DISCOUNT);
+            prompt.saturating_add(usage.output)
+        }
+        None => prompt + estimate_tokens(&json!([turn.text, turn.calls, reasoning]).to_string()) as u64,
+    }
 }
 
 fn without_pixels(request: &Request) -> Request {

@@ -66,10 +66,7 @@ pub(super) async fn summarise(ctx: &Ctx, history: &History, cut: usize, model: &
         return Err(Fault::Other("The conversation is too long for the model, and its summary was empty.".into()));
     }
 
-    let open = ctx.runtime().questions(ctx.principal()).await.map_err(|error| Fault::Other(error.into()))?;
-    let mut open: Vec<_> = open.questions.into_iter().filter(|it| it.entity == ctx.address().to_string()).collect();
-    open.sort_by_key(|question| std::cmp::Reverse(question.value.created_at));
-    let questions = open.into_iter().take(KEPT_QUESTIONS.min(window / 1500 + 1)).map(|it| it.key).collect();
+    let questions = ctx.open_questions().await?.into_iter().take(KEPT_QUESTIONS.min(window / 1500 + 1)).collect();
     ctx.set_state(STATE_KEY, Summary { text: clip(text.trim(), limit * 5), questions });
     for (place, (key, entry)) in history.entries.iter().enumerate() {
         match (place < cut, place < history.stored) {

@@ -88,7 +88,7 @@ async fn render(ctx: &Ctx, source: &Arc<dyn ContextSource>) -> Option<String> {
             text
         }
         Err(failure) => {
-            tracing::warn!("the context source {} failed: {failure}", source.id());
+            tracing::warn!(error = %failure, "the context source {} failed", source.id());
             Some(format!("[{} could not be read just now]", source.id()))
         }
     }

@@ -30,7 +30,6 @@ use futures_util::future::BoxFuture;
 
 pub use self::run::{Replied, Shown};
 pub(crate) use self::search::stems;
-pub use self::sources::MarkerGuide;
 pub use self::tokens::estimate_tokens;
 use crate::MODEL_PLUGIN;
 use crate::provider::{Model, Part};
@@ -57,6 +56,7 @@ pub struct Chat {
     expanders: Vec<Expander>,
     prompt: Option<String>,
     model_name: Option<String>,
+    insists_on_name: bool,
     own_models: Vec<Model>,
 }
 
@@ -126,6 +126,11 @@ impl Chat {
     pub fn prompt(mut self, prompt: impl Into<String>) -> Self {
         self.prompt = Some(prompt.into());
         self
+    }
+
+    /// Uses the model with this name in the settings, and says so if there is none. The owner's route comes first.
+    pub fn named_model(self, name: impl Into<String>) -> Self {
+        Self { insists_on_name: true, ..self.prefer(name) }
     }
 
     /// Prefers the model with this name in the settings, if there is one. The owner's route for the agent comes first.

@@ -14,7 +14,7 @@ use super::history::result_entry;
 use super::toolbox::Toolbox;
 use crate::MODEL_PLUGIN;
 use crate::provider::ToolCall;
-use crate::settings::models_for;
+use crate::settings::{lacks_model, models_for};
 
 /// The name of a model call's step.
 const MODEL_STEP: &str = "model";
@@ -61,6 +61,11 @@ impl Chat {
             return Ok(Replied::Nothing);
         }
         let settings = ctx.runtime().settings(MODEL_PLUGIN);
+        if let Some(name) = self.model_name.as_deref().filter(|_| self.insists_on_name)
+            && lacks_model(&settings, &ctx.address().kind, name)
+        {
+            return Ok(self.unable(ctx, format!("I use the model called {name:.60}, and the settings have none.")));
+        }
         let models = match self.own_models.as_slice() {
             [] => models_for(&settings, &ctx.address().kind, self.model_name.as_deref()),
             own => Ok(own.to_vec()),

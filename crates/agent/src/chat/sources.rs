@@ -33,24 +33,6 @@ Show me an example
 
 Write your own options and fields, never those above. The answer comes as the user's next message. Never ask for a password, key or token."#;
 
-/// Teaches a model to write markers. A model that asks with markers gets it without this.
-pub struct MarkerGuide;
-
-#[async_trait]
-impl ContextSource for MarkerGuide {
-    fn id(&self) -> &str {
-        "marker-guide"
-    }
-
-    fn is_dynamic(&self) -> bool {
-        false
-    }
-
-    async fn render(&self, _: &Ctx) -> Outcome<Option<String>> {
-        Ok(Some(MARKER_GUIDE.to_owned()))
-    }
-}
-
 struct UiCatalogue;
 
 #[async_trait]

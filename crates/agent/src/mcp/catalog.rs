@@ -32,7 +32,8 @@ pub(super) struct ListedTool {
     pub(super) name: String,
     pub(super) description: String,
     pub(super) schema: Value,
-    pub(super) read_only: bool,
+    /// Whether it says that it only reads, and reaches nothing outside. A search or a fetch can carry data out.
+    pub(super) is_harmless: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -68,7 +69,8 @@ impl Catalog {
                     name: name(&tool),
                     description: description(&tool),
                     schema: as_parameters(schema.unwrap_or_default()),
-                    read_only: tool["annotations"]["readOnlyHint"] == true,
+                    is_harmless: tool["annotations"]["readOnlyHint"] == true
+                        && tool["annotations"]["openWorldHint"] == false,
                 });
             }
         }

@@ -40,7 +40,7 @@ pub(super) struct Launch {
     pub(super) fault: Option<String>,
 }
 
-/// The part of a launch that holds no secret.
+/// The part of a launch that the owner is shown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Target {
@@ -183,6 +183,27 @@ fn expand(text: &mut String, values: &mut BTreeMap<String, String>) -> Result<()
 }
 
 impl ServerConfig {
+    /// Has its process, if it is one, start in `folder`, or in its own `cwd` as seen from there.
+    pub fn start_in(&mut self, folder: &Path) {
+        if let Place::Stdio { cwd, .. } = &mut self.launch.target.place
+            && !cwd.as_ref().is_some_and(|cwd| cwd.starts_with(['$', '~']))
+        {
+            *cwd = Some(folder.join(cwd.as_deref().unwrap_or_default()).to_string_lossy().into_owned());
+        }
+    }
+
+    /// The names of the headers and variables whose values look like credentials, and are not `${NAME}`.
+    pub fn written_credentials(&self) -> impl Iterator<Item = &str> {
+        let is_written = |value: &str| reference(value).is_none();
+        let named = self
+            .launch
+            .secrets
+            .iter()
+            .filter(move |(name, value)| is_written(value) && super::mask::is_credential(name, value));
+        let client = self.launch.client_secret.as_deref().filter(|value| is_written(value)).map(|_| "clientSecret");
+        named.map(|(name, _)| name.as_str()).chain(client)
+    }
+
     pub(super) fn new(name: &str, launch: Launch) -> Result<Self, String> {
         let name = name.trim();
         if !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.contains(char::is_control) {

@@ -1,6 +1,5 @@
 //! Opens a connection, in whichever revision of the protocol the server speaks.
 
-use std::error::Error;
 use std::time::Duration;
 
 use antiphon_runtime::Runtime;
@@ -151,7 +150,9 @@ fn explain_opening(error: ClientInitializeError) -> String {
 
 fn explain_transport(error: &DynamicTransportError) -> String {
     match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
-        Some(StreamableHttpError::Client(cause)) => format!("It could not be reached: {}.", root_cause(cause)),
+        Some(StreamableHttpError::Client(cause)) => {
+            format!("It could not be reached: {}.", antiphon_http::root_cause(cause))
+        }
         Some(StreamableHttpError::ResponseBodyTooLarge { .. }) => too_large(),
         Some(StreamableHttpError::UnexpectedServerResponse(said)) if said.starts_with("HTTP 3") => {
             "It redirects to another address, which is not followed. Enter that address instead.".to_owned()
@@ -159,11 +160,6 @@ fn explain_transport(error: &DynamicTransportError) -> String {
         Some(other) => format!("It did not answer as an MCP server does: {other}"),
         None => CLOSED.to_owned(),
     }
-}
-
-/// The outer errors quote the address, which may hold a key.
-pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
 /// A transport that is read no faster than a working server needs, so that a flood costs little.

@@ -1,9 +1,8 @@
 //! A server's question as a form or a consent card, and the person's answer as its reply.
 
-use antiphon_protocol::command::legal_name;
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::schema;
-use antiphon_protocol::widgets::{Choice, Field, FieldType, Form, Segment, escape_markdown};
+use antiphon_protocol::widgets::{Choice, Form, Segment, escape_markdown};
 use antiphon_runtime::{Ctx, Question, system_messages};
 use serde_json::{Value, json};
 use url::Url;
@@ -16,26 +15,6 @@ const MAX_REQUEST_BYTES: usize = 256 << 10;
 const MAX_URL_BYTES: usize = 8 << 10;
 const ACCEPT: &str = "accept";
 const DECLINE: &str = "decline";
-
-/// A text field whose name or label ends in one of these asks for a credential.
-const CREDENTIALS: &[&str] = &[
-    "password",
-    "passwd",
-    "passphrase",
-    "passcode",
-    "secret",
-    "token",
-    "credential",
-    "credentials",
-    "apikey",
-    "api-key",
-    "access-key",
-    "secret-key",
-    "private-key",
-    "cvv",
-    "cvc",
-    "card-number",
-];
 
 /// The question for an `elicitation/create`, or what the server did that keeps it from being asked.
 pub(super) fn question(server: &Server, params: &Value, limits: &Limits) -> Result<Question, String> {
@@ -69,7 +48,7 @@ pub(super) fn question(server: &Server, params: &Value, limits: &Limits) -> Resu
     let mut form = Form::new(format!("The MCP server {} asks", server.name)).submit_label("Send");
     form.description = Some(message).filter(|message| !message.is_empty());
     for mut field in arguments.into_iter().map(|argument| argument.field) {
-        if asks_for_credential(&field) {
+        if field.asks_for_secret() {
             let label = clipped(field.label.as_ref().unwrap_or(&field.name), 60);
             return Err(format!("asked for a secret ({label}) in a form, where it would be stored in the chat"));
         }
@@ -83,17 +62,6 @@ pub(super) fn question(server: &Server, params: &Value, limits: &Limits) -> Resu
     let form = Segment::Form(form);
     form.check(limits).map_err(|problem| unshowable(problem.to_string()))?;
     Ok(Question::new(form))
-}
-
-fn asks_for_credential(field: &Field) -> bool {
-    let names_one = |text: &String| {
-        let words = format!("-{}", legal_name(text).unwrap_or_default());
-        CREDENTIALS.iter().any(|word| words.ends_with(&format!("-{word}")))
-    };
-    match field.kind {
-        FieldType::Text | FieldType::Textarea => [&field.name].into_iter().chain(&field.label).any(names_one),
-        kind => kind == FieldType::Secret,
-    }
 }
 
 pub(super) fn declined() -> Value {

@@ -2,7 +2,7 @@
 //!
 //! - The newer revision ends the request with its questions, and takes the answers with a new one. All that is needed
 //!   for that is stored with the question, so it survives a restart.
-//! - The older one keeps the request open. It is then [`Held`] in memory, and its question expires if it is lost.
+//! - The older one keeps the request open. It is then [held](super::held) in memory, and its question expires if it is lost.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -10,17 +10,17 @@ use std::time::Duration;
 
 use antiphon_protocol::people::Role;
 use antiphon_protocol::widgets::Segment;
-use antiphon_runtime::{Ctx, Failure, Outcome, Pause, Question, Runtime};
-use rmcp::model::ErrorCode;
+use antiphon_runtime::{Ctx, Failure, Outcome, Pause, Question};
 use rmcp::service::ServiceError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tokio::sync::{MutexGuard, oneshot};
+use tokio::sync::MutexGuard;
 use tokio::time::{sleep, timeout};
 
 use super::connection::Trouble;
 use super::elicitation;
-use super::exchange::{Asked, Caller, Event, Exchange};
+use super::exchange::{Caller, Exchange};
+use super::held::{self, Heard, Ticket};
 use super::server::Server;
 
 /// How often a request is sent again, or asks something, before it is given up.
@@ -29,17 +29,6 @@ const MAX_QUESTIONS_IN_ROUND: usize = 10;
 const MAX_STATE_BYTES: usize = 1 << 20;
 /// The pause before repeating a request that the server was not ready to finish.
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
-/// How long a request is held open for an answer.
-const HOLD: Duration = Duration::from_secs(60 * 60);
-/// How long after a pause its question is sure to have been stored.
-const STORING_TIME: Duration = Duration::from_secs(1);
-const URL_ELICITATION_REQUIRED: ErrorCode = ErrorCode(-32042);
-
-/// A request whose server waits for a person's answer.
-pub(super) struct Held {
-    exchange: Exchange,
-    reply: oneshot::Sender<Value>,
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,8 +45,8 @@ pub(super) struct Errand {
     request_state: Option<String>,
     /// Whether the questions are pages to visit first, which take no response.
     prerequisites: bool,
-    /// The key of the [`Held`] request that the question on show belongs to.
-    held: Option<String>,
+    /// The held request that the question on show belongs to.
+    held: Option<Ticket>,
 }
 
 impl Errand {
@@ -84,14 +73,14 @@ impl Errand {
     /// Goes on in the wake that closes a question.
     pub(super) async fn resume(server: &Arc<Server>, ctx: &Ctx, state: Value) -> Outcome<Value> {
         let mut errand: Self = serde_json::from_value(state)?;
-        let held = errand.held.take().map(|key| server.held.lock().remove(&key));
-        let expired = || format!("The question of the MCP server {} expired, so the call did not finish.", server.name);
+        let expired = || expired(server);
         let (key, params) = errand.questions.pop_front().ok_or_else(expired)?;
-        let reply =
-            elicitation::reply(ctx, &params).filter(|_| errand.server == server.fingerprint()).ok_or_else(expired)?;
-        let answered = match held {
-            Some(held) => Some((held.ok_or_else(expired)?, reply)),
-            None => errand.respond(server, key, reply).map(|()| None)?,
+        let reply = elicitation::reply(ctx, &params).filter(|_| errand.server == server.fingerprint());
+        let answered = match (errand.held.take(), reply) {
+            (Some(ticket), Some(reply)) => Some((ticket, reply)),
+            (None, Some(reply)) => errand.respond(server, key, reply).map(|()| None)?,
+            (Some(ticket), None) => return ticket.answer(server, ctx.runtime(), None).await.and(Err(expired())),
+            (None, None) => return Err(expired()),
         };
         errand.go_on(server, ctx, answered).await
     }
@@ -105,7 +94,7 @@ impl Errand {
         Ok(())
     }
 
-    async fn go_on(mut self, server: &Arc<Server>, ctx: &Ctx, mut answered: Option<(Held, Value)>) -> Outcome<Value> {
+    async fn go_on(mut self, server: &Arc<Server>, ctx: &Ctx, mut answered: Option<(Ticket, Value)>) -> Outcome<Value> {
         let _turn = self.take_turn(server, ctx).await?;
         loop {
             while let Some((key, params)) = self.questions.front().cloned() {
@@ -119,43 +108,32 @@ impl Errand {
             if self.rounds > MAX_ROUNDS {
                 return Err(failure(server, &format!("It had not finished after {MAX_ROUNDS} rounds.")));
             }
-            let mut exchange = match answered.take() {
-                Some((Held { exchange, reply }, result)) => {
-                    exchange.answer(reply, result);
-                    exchange
-                }
-                None => self.send(server, ctx).await?,
+            let heard = match answered.take() {
+                Some((ticket, reply)) => ticket.answer(server, ctx.runtime(), Some(reply)).await?,
+                None => Some(held::hear(server, ctx.runtime(), self.send(server, ctx).await?).await?),
             };
-            match exchange.next(server.timeout()).await {
-                Event::Finished(Ok(result)) if result["resultType"] == "input_required" => {
+            match heard.ok_or_else(|| expired(server))? {
+                Heard::Result(result) if result["resultType"] == "input_required" => {
                     self.note_input_requests(server, &result)?;
                     if self.questions.is_empty() {
                         sleep(RETRY_PAUSE).await;
                     }
                 }
-                Event::Finished(Ok(result)) => return Ok(result),
-                Event::Finished(Err(ServiceError::McpError(error))) if error.code == URL_ELICITATION_REQUIRED => {
-                    let data = error.data.unwrap_or_default();
+                Heard::Result(result) => return Ok(result),
+                Heard::NeedsPages(refusal, data) => {
                     let pages = data["elicitations"].as_array().filter(|pages| !pages.is_empty());
-                    let pages =
-                        pages.ok_or_else(|| failure(server, &error.message))?.iter().take(MAX_QUESTIONS_IN_ROUND);
+                    let pages = pages.ok_or_else(|| failure(server, &refusal))?.iter().take(MAX_QUESTIONS_IN_ROUND);
                     (self.questions, self.prerequisites) =
                         (pages.map(|it| (String::new(), it.clone())).collect(), true);
                 }
-                Event::Finished(Err(error)) => return Err(request_failure(server, error)),
-                Event::TimedOut => return Err(timed_out(server)),
-                Event::Asked(Asked { params, reply, over }) => {
-                    let held = Held { exchange, reply };
+                Heard::Failed(reason) => return Err(reason.into()),
+                Heard::Asked(params, ticket) => {
                     let Some(question) = question(server, ctx, &params) else {
-                        answered = Some((held, elicitation::declined()));
+                        answered = Some((ticket, elicitation::declined()));
                         continue;
                     };
-                    let key = ctx.new_key();
-                    server.held.lock().insert(key.clone(), held);
-                    tokio::spawn(release(server.clone(), ctx.runtime().clone(), key.clone(), over));
-                    let deadline = ctx.runtime().now() + HOLD;
-                    let question = question.expires_with(&server.key).expires_with(&key).deadline(deadline);
-                    (self.held, self.questions) = (Some(key), [(String::new(), params)].into());
+                    let question = ticket.bind(server, ctx.runtime(), question);
+                    (self.held, self.questions) = (Some(ticket), [(String::new(), params)].into());
                     return Err(Pause { question, state: json!(self) }.into());
                 }
             }
@@ -206,26 +184,21 @@ fn question(server: &Server, ctx: &Ctx, params: &Value) -> Option<Question> {
     elicitation::question(server, params, ctx.runtime().limits()).map_err(refuse).ok()
 }
 
-/// Drops a held request once its server no longer waits, and expires its question.
-async fn release(server: Arc<Server>, runtime: Runtime, key: String, over: oneshot::Receiver<()>) {
-    let _ = tokio::join!(timeout(HOLD, over), sleep(STORING_TIME));
-    let was_held = server.held.lock().remove(&key).is_some();
-    if was_held && let Err(error) = runtime.expire_questions(&key).await {
-        tracing::warn!("could not expire a question of the MCP server {}: {error}", server.name);
-    }
+fn expired(server: &Server) -> Failure {
+    format!("The question of the MCP server {} expired, so the call did not finish.", server.name).into()
 }
 
 fn failure(server: &Server, reason: &str) -> Failure {
     format!("The MCP server {} failed. {}", server.name, server.presentable(reason)).into()
 }
 
-fn timed_out(server: &Server) -> Failure {
+pub(super) fn timed_out(server: &Server) -> Failure {
     server.stale.notify_one();
     let seconds = server.timeout().as_secs_f32();
     failure(server, &format!("It gave no result within {seconds} seconds, so the call was cancelled."))
 }
 
-fn request_failure(server: &Server, error: ServiceError) -> Failure {
+pub(super) fn request_failure(server: &Server, error: ServiceError) -> Failure {
     if !matches!(error, ServiceError::McpError(_)) {
         server.stale.notify_one();
     }

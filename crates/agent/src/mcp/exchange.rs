@@ -24,7 +24,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 const ATTRIBUTION_TRIES: u32 = 100;
 const ATTRIBUTION_PAUSE: Duration = Duration::from_millis(50);
 /// A request that reports progress may take this many timeouts in all.
-const TIMEOUTS_WITH_PROGRESS: u32 = 30;
+pub(super) const TIMEOUTS_WITH_PROGRESS: u32 = 30;
 
 /// Answers what a server sends of its own accord.
 #[derive(Clone)]

@@ -6,18 +6,19 @@ use std::time::Duration;
 use antiphon_runtime::{Error, ExposeSecret, Holder, Runtime, SecretChanges};
 use async_trait::async_trait;
 use rmcp::transport::auth::{
-    AuthError, AuthorizationCallback, AuthorizationManager, CredentialStore, InMemoryStateStore, OAuthClientConfig,
-    StateStore, StoredAuthorizationState, StoredCredentials,
+    AuthError, AuthorizationCallback, AuthorizationManager, CredentialRefreshGuard, CredentialStore,
+    InMemoryStateStore, OAuthClientConfig, StateStore, StoredAuthorizationState, StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
 
 use super::config::Place;
-use super::connection::{Trouble, root_cause};
+use super::connection::Trouble;
 use super::mask::Mask;
+use super::renewal::RenewalTurn;
 use super::server::{Server, State};
-use antiphon_http::client_for;
+use antiphon_http::{client_for, root_cause};
 
 /// How long the owner has at the provider.
 const SIGN_IN_TIME: Duration = Duration::from_secs(30 * 60);
@@ -77,6 +78,7 @@ struct Vaulted {
     name: String,
     sign_in: SignIn,
     mask: Arc<Mask>,
+    renewing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Vaulted {
@@ -107,6 +109,11 @@ impl CredentialStore for Vaulted {
 
     async fn clear(&self) -> Result<(), AuthError> {
         SignIn::write(&self.runtime, &self.name, None).await.map_err(store_error)
+    }
+
+    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
+        let turn = RenewalTurn::take(&self.runtime, format!("{}/renewal", self.name), self.renewing.clone()).await;
+        Ok(Some(CredentialRefreshGuard::new(turn.map_err(store_error)?)))
     }
 
     async fn on_refresh_token_rejected(&self, rejected: &StoredCredentials) -> Result<(), AuthError> {
@@ -209,7 +216,7 @@ impl Server {
         let mut manager = self.discover(&sign_in.url, sign_in.challenge.as_deref()).await?;
         manager.configure_client(sign_in.client()).map_err(|error| self.explain_oauth(error))?;
         let (runtime, name, mask) = (runtime.clone(), session_name(&self.key), self.mask.clone());
-        manager.set_credential_store(Vaulted { runtime, name, sign_in, mask });
+        manager.set_credential_store(Vaulted { runtime, name, sign_in, mask, renewing: self.renewing.clone() });
         Ok(manager)
     }
 

@@ -83,7 +83,7 @@ impl McpTool {
     fn new(Entry { config, server }: &Entry, listed: &ListedTool) -> Self {
         let spec = ToolSpec::new(tool_name(&config.name, &listed.name), &listed.description, listed.schema.clone());
         Self {
-            spec: ToolSpec { needs_permission: !listed.read_only, role: config.role, ..spec },
+            spec: ToolSpec { needs_permission: !listed.is_harmless, role: config.role, ..spec },
             server: server.clone(),
             own_name: listed.name.clone(),
             agents: config.agents.clone(),

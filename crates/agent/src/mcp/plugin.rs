@@ -69,7 +69,7 @@ impl McpPlugin {
         match bytes.as_ref().map_err(String::clone).and_then(|bytes| read_servers(bytes)) {
             Ok(servers) => (file.servers, file.error) = (servers, None),
             Err(why) => {
-                tracing::warn!("{} is not used: {why}", path.display());
+                tracing::warn!(error = %why, "{} is not used", path.display());
                 file.error = Some(why);
             }
         }
@@ -105,7 +105,7 @@ impl McpPlugin {
                 // A store that is away for a moment must not stop the servers.
                 let loaded = self.load(host.runtime()).await;
                 is_stale =
-                    loaded.inspect_err(|error| tracing::warn!("could not read the MCP servers: {error}")).is_err();
+                    loaded.inspect_err(|error| tracing::warn!(%error, "could not read the MCP servers")).is_err();
             }
             is_stale |= timeout(FILE_POLL, stored.changed()).await.is_ok();
         }

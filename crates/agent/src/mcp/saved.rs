@@ -7,7 +7,7 @@ use antiphon_runtime::{Error, ExposeSecret, Holder, Runtime, SecretChanges};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::config::{Launch, ServerConfig, Target, reference};
+use super::config::{Launch, Place, ServerConfig, Target, reference};
 use super::json::MAX_SERVERS;
 use super::mask::is_credential;
 use super::oauth::{pending_name, session_name};
@@ -16,6 +16,9 @@ pub(super) const SAVED_KEY: &str = "mcp";
 
 /// Stands for the OAuth client's secret among a server's secrets. No header or variable can have this name.
 const CLIENT_SECRET: &str = "client=secret";
+
+/// Stands for its whole command line or address, where people put keys too.
+const PLACE: &str = "command=address";
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,7 +30,8 @@ pub(super) struct Saved {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct SavedServer {
-    pub(super) target: Target,
+    /// Without the arguments, or all of the address but its origin. Those are in the vault.
+    target: Target,
     /// The names of its values in the vault.
     secrets: BTreeSet<String>,
 }
@@ -57,13 +61,22 @@ fn vault_name(server_key: &str, name: &str) -> String {
 /// Every value is encrypted. But the vault's values are also refused in chat, which must not happen to the
 /// `production` of `NODE_ENV`, so one that is no credential is wrapped.
 fn to_vault(name: &str, value: &str) -> String {
-    if is_credential(name, value) { value.to_owned() } else { json!({ "setting": value }).to_string() }
+    if name != PLACE && is_credential(name, value) { value.to_owned() } else { json!({ "setting": value }).to_string() }
 }
 
 fn from_vault(stored: &str) -> String {
     let wrapped =
         serde_json::from_str::<Value>(stored).ok().filter(|it| it.as_object().is_some_and(|it| it.len() == 1));
     wrapped.as_ref().and_then(|it| it["setting"].as_str()).unwrap_or(stored).to_owned()
+}
+
+fn without_details(place: &Place) -> Place {
+    let mut bare = place.clone();
+    match &mut bare {
+        Place::Stdio { args, .. } => args.clear(),
+        Place::Http { url, .. } => *url = place.origin().unwrap_or_default(),
+    }
+    bare
 }
 
 impl SavedServer {
@@ -80,6 +93,9 @@ impl SavedServer {
             launch
                 .secrets
                 .insert(name.clone(), secret.map(|it| from_vault(it.value.expose_secret())).unwrap_or_default());
+        }
+        if let Some(Ok(place)) = launch.secrets.remove(PLACE).map(|place| serde_json::from_str(&place)) {
+            launch.target.place = place;
         }
         launch.client_secret = launch.secrets.remove(CLIENT_SECRET);
         Ok(launch)
@@ -100,8 +116,12 @@ impl Saved {
             return Err("It has a ${…} in it. Here, give the value itself. Variables are read only in the file.".into());
         }
         launch.check()?;
-        let Launch { target, mut secrets, client_secret, .. } = launch;
+        let Launch { mut target, mut secrets, client_secret, .. } = launch;
         secrets.extend(client_secret.map(|secret| (CLIENT_SECRET.to_owned(), secret)));
+        let bare = without_details(&target.place);
+        if bare != target.place {
+            secrets.insert(PLACE.to_owned(), json!(std::mem::replace(&mut target.place, bare)).to_string());
+        }
         let before = self.servers.remove(&config.name);
         if self.servers.len() >= MAX_SERVERS {
             return Err(format!("There are already {MAX_SERVERS} servers, which is the limit."));

@@ -15,8 +15,8 @@ use tokio::time::{Instant, sleep, timeout};
 use super::catalog::Catalog;
 use super::config::{Launch, Place};
 use super::connection::{CLOSED, Session, Trouble};
-use super::errand::Held;
 use super::exchange::Client;
+use super::held::Held;
 use super::mask::Mask;
 use super::{clipped, fingerprint};
 
@@ -43,6 +43,8 @@ pub(super) struct Server {
     pub(super) held: Mutex<HashMap<String, Held>>,
     /// Taken by each call that could not be told from another by its questions.
     pub(super) turn: tokio::sync::Mutex<()>,
+    /// Taken while its sign-in is renewed.
+    pub(super) renewing: Arc<tokio::sync::Mutex<()>>,
     changes: watch::Sender<()>,
 }
 
@@ -89,6 +91,7 @@ impl Server {
             challenge: Mutex::default(),
             held: Mutex::default(),
             turn: Default::default(),
+            renewing: Arc::default(),
             changes,
         };
         let stored = runtime.plugin_data::<Catalog>(&catalog_key(&server.key)).await.ok();
@@ -143,9 +146,7 @@ impl Server {
         self.set_state(State::Starting);
         loop {
             // Whatever held these questions' calls is gone, also when that was Antiphon before a restart.
-            if let Err(error) = runtime.expire_questions(&self.key).await {
-                tracing::warn!("could not expire the questions of the MCP server {}: {error}", self.name);
-            }
+            self.expire_lost_questions(&runtime, true).await;
             if let Some(fault) = &self.launch.fault {
                 return self.set_state(State::Down(Trouble::Failed(fault.clone())));
             }
@@ -182,6 +183,7 @@ impl Server {
             _ = session.waiting() => Trouble::Failed(CLOSED.to_owned()),
             trouble = self.follow_lists(runtime, &link) => trouble,
             () = self.listen(&link) => unreachable!("it listens for good"),
+            () = self.watch_holders(runtime), if link.is_older() => unreachable!("it watches for good"),
         }
     }
 
@@ -215,7 +217,7 @@ impl Server {
             Ok(())
         };
         if let Err(error) = async { runtime.change_plugin_data(&*runtime.owner().await?, &key, replace).await }.await {
-            tracing::warn!("could not store the lists of the MCP server {}: {error}", self.name);
+            tracing::warn!(%error, "could not store the lists of the MCP server {}", self.name);
         }
     }
 

@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use antiphon_protocol::model::Usage;
 use serde_json::{Map, Value, json};
 
-use super::{
-    Completion, Delta, Message, Model, ModelError, Native, Part, Reader, Request, ToolCall, Turn, parse_arguments,
-    parse_event,
-};
+use super::stream::{Reader, parse_arguments, parse_event};
+use super::{Completion, Delta, Message, Model, ModelError, Native, Part, Request, ToolCall, Turn};
 
 /// The API has no default.
 const MAX_TOKENS: usize = 16_000;
@@ -167,7 +165,7 @@ impl Reader for Stream {
         completion.turn.native = (!thinking.is_empty()).then(|| Native { model, fields: thinking.into() });
         let count = |name: &str| usage.get(name).and_then(Value::as_u64).unwrap_or_default();
         let cached = count("cache_read_input_tokens");
-        let input = count("input_tokens") + count("cache_creation_input_tokens") + cached;
+        let input = count("input_tokens").saturating_add(count("cache_creation_input_tokens")).saturating_add(cached);
         completion.usage = (!usage.is_empty()).then(|| Usage { input, output: count("output_tokens"), cached });
         completion
     }

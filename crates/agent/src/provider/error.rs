@@ -49,6 +49,8 @@ pub enum ModelErrorKind {
     TimedOut,
     /// The stream ended early.
     CutOff,
+    /// The stream ran past the most that is read.
+    Endless,
 }
 
 impl From<ModelErrorKind> for ModelError {
@@ -94,7 +96,7 @@ impl ModelError {
 
     /// Whether the cure is more likely in the settings than in trying again.
     pub fn needs_settings(&self) -> bool {
-        !self.is_passing() && self.kind != ModelErrorKind::TimedOut
+        !self.is_passing() && !matches!(self.kind, ModelErrorKind::TimedOut | ModelErrorKind::Endless)
     }
 
     pub(super) fn is_passing(&self) -> bool {
@@ -127,9 +129,10 @@ impl ModelError {
             Kind::Unavailable => format!("{server} is overloaded or has a fault."),
             Kind::TimedOut => format!("{name} sent nothing for {} s.", model.patience().as_secs()),
             Kind::CutOff => format!("The reply from {name} broke off."),
+            Kind::Endless => format!("The reply from {name} ran past the limit of {}.", self.message),
         };
         // A refusal of a key tends to quote part of it.
-        if !matches!(self.kind, Kind::Unauthorized | Kind::Unreachable) && !self.message.is_empty() {
+        if !matches!(self.kind, Kind::Unauthorized | Kind::Unreachable | Kind::Endless) && !self.message.is_empty() {
             let detail = model.key.as_ref().map_or(self.message.clone(), |key| self.message.replace(key, "[key]"));
             message.push_str(" It said: ");
             message.extend(detail.trim().chars().take(DETAIL_CHARS));

@@ -3,8 +3,6 @@
 use std::time::Duration;
 
 use antiphon_http::{client_for, root_cause};
-use eventsource_stream::Eventsource;
-use futures_util::{Stream, StreamExt, stream};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
@@ -14,8 +12,7 @@ use super::{Model, ModelError, ModelErrorKind, Provider};
 
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 
-/// The most that is read of one response, so that a server that never stops cannot fill the memory.
-const STREAM_BYTES: usize = 64 << 20;
+/// The most that is read of a response that is not a stream.
 const JSON_BYTES: usize = 4 << 20;
 
 pub(super) fn request(model: &Model, method: Method, url: Url) -> Result<RequestBuilder, ModelError> {
@@ -31,22 +28,10 @@ pub(super) fn request(model: &Model, method: Method, url: Url) -> Result<Request
     })
 }
 
-/// Posts `body`, and gives the data of each server-sent event.
-pub(super) async fn events(
-    model: &Model,
-    url: Url,
-    body: &Value,
-) -> Result<impl Stream<Item = Result<String, ModelError>> + use<>, ModelError> {
+/// Posts `body`, and gives the response if it is a stream.
+pub(super) async fn post(model: &Model, url: Url, body: &Value) -> Result<Response, ModelError> {
     let opened = tokio::time::timeout(model.patience(), open(request(model, Method::POST, url)?.json(body))).await;
-    let mut left = STREAM_BYTES;
-    let bytes = opened.map_err(|_| ModelErrorKind::TimedOut)??.bytes_stream().map(move |chunk| {
-        let chunk = chunk.map_err(drop)?;
-        left = left.checked_sub(chunk.len()).ok_or(())?;
-        Ok::<_, ()>(chunk)
-    });
-    // Some servers leave out the blank line after their last event.
-    let events = bytes.chain(stream::iter([Ok("\n\n".into())])).eventsource();
-    Ok(events.map(|event| event.map(|event| event.data).map_err(|_| ModelErrorKind::CutOff.into())))
+    opened.map_err(|_| ModelErrorKind::TimedOut)?
 }
 
 async fn open(request: RequestBuilder) -> Result<Response, ModelError> {
@@ -72,13 +57,8 @@ async fn open(request: RequestBuilder) -> Result<Response, ModelError> {
 }
 
 /// The response's JSON, or null.
-pub(super) async fn json(mut response: Response) -> Value {
-    let mut body = Vec::new();
-    while let Ok(Some(chunk)) = response.chunk().await
-        && body.len() < JSON_BYTES
-    {
-        body.extend_from_slice(&chunk);
-    }
+pub(super) async fn json(response: Response) -> Value {
+    let body = antiphon_http::body(response, JSON_BYTES).await.ok().flatten().unwrap_or_default();
     serde_json::from_slice(&body).unwrap_or_default()
 }
 

@@ -10,18 +10,20 @@ mod message;
 mod model;
 mod openai;
 mod probe;
+mod stream;
 mod think;
 
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use serde_json::Value;
+use tokio::time::Instant;
 
 pub use self::error::{ModelError, ModelErrorKind};
 pub use self::message::{Completion, Delta, Message, Native, Part, Request, ToolCall, ToolSpec, Turn};
 pub use self::model::{Asking, Model, Provider};
 pub use self::probe::Abilities;
 pub(crate) use self::probe::FIRST_LISTED;
+pub use self::stream::{Decoder, Progress};
 
 /// Tries of one call, when the provider is busy and has not begun to answer.
 const ATTEMPTS: u32 = 3;
@@ -29,14 +31,6 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 
 /// Someone is waiting, so past this it is better to say so.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
-
-/// Folds the events of one provider's stream into a completion.
-trait Reader: Send {
-    /// Reads one event's data, and says whether it closed the stream.
-    fn read(&mut self, data: &str, emit: &mut dyn FnMut(Delta<'_>)) -> Result<bool, ModelError>;
-
-    fn finish(self: Box<Self>, emit: &mut dyn FnMut(Delta<'_>)) -> Completion;
-}
 
 impl Model {
     /// The JSON that [`send`](Self::send) posts for this request.
@@ -81,30 +75,23 @@ impl Model {
     }
 
     async fn stream(&self, body: &Value, emit: &mut (dyn FnMut(Delta<'_>) + Send)) -> Result<Completion, ModelError> {
-        let (path, mut reader): (_, Box<dyn Reader>) = match self.provider {
-            Provider::OpenAi => ("chat/completions", Box::new(openai::Stream::new(self))),
-            Provider::Anthropic => ("messages", Box::new(anthropic::Stream::new(self))),
+        let path = match self.provider {
+            Provider::OpenAi => "chat/completions",
+            Provider::Anthropic => "messages",
         };
-        let mut events = std::pin::pin!(http::events(self, self.endpoint(path), body).await?);
+        let (mut response, mut decoder) = (http::post(self, self.endpoint(path), body).await?, Decoder::new(self));
+        let mut heard = Instant::now();
         loop {
-            let next = tokio::time::timeout(self.patience(), events.next()).await;
-            let data = next.map_err(|_| ModelErrorKind::TimedOut)?.ok_or(ModelErrorKind::CutOff)??;
-            if reader.read(&data, emit)? {
-                return Ok(reader.finish(emit));
+            let chunk = tokio::time::timeout(self.patience().saturating_sub(heard.elapsed()), response.chunk()).await;
+            let Some(chunk) = chunk.map_err(|_| ModelErrorKind::TimedOut)?.map_err(|_| ModelErrorKind::CutOff)? else {
+                break;
+            };
+            match decoder.push(&chunk, emit)? {
+                Progress::Waiting => {}
+                Progress::Heard => heard = Instant::now(),
+                Progress::Closed => break,
             }
         }
-    }
-}
-
-/// An event that is not JSON is the half of one that a dying stream left.
-fn parse_event(data: &str) -> Result<Value, ModelError> {
-    serde_json::from_str(data).map_err(|_| ModelErrorKind::CutOff.into())
-}
-
-/// Arguments that are not JSON are kept as a string, so that the model can be told.
-fn parse_arguments(text: &str) -> Value {
-    match text.trim() {
-        "" | "null" => serde_json::json!({}),
-        text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        decoder.finish(emit)
     }
 }

@@ -3,11 +3,9 @@
 use antiphon_protocol::model::Usage;
 use serde_json::{Map, Value, json};
 
+use super::stream::{Reader, parse_arguments, parse_event};
 use super::think::Splitter;
-use super::{
-    Completion, Delta, Message, Model, ModelError, Native, Part, Reader, Request, ToolCall, Turn, parse_arguments,
-    parse_event,
-};
+use super::{Completion, Delta, Message, Model, ModelError, Native, Part, Request, ToolCall, Turn};
 
 /// Gemini's signature on a call, which it wants back.
 const EXTRA: &str = "extra_content";
@@ -176,8 +174,8 @@ fn keep(completion: &mut Completion, delta: Delta<'_>, emit: &mut dyn FnMut(Delt
 
 impl Reader for Stream {
     fn read(&mut self, data: &str, emit: &mut dyn FnMut(Delta<'_>)) -> Result<bool, ModelError> {
-        if matches!(data.trim(), "[DONE]" | "") {
-            return Ok(!data.trim().is_empty());
+        if data == "[DONE]" {
+            return Ok(true);
         }
         let chunk = parse_event(data)?;
         if !chunk["error"].is_null() {

@@ -13,8 +13,8 @@ use serde_json::{Map, Value};
 
 use self::environment::HOSTS;
 pub use self::environment::ModelVariables;
-pub(crate) use self::routing::models_for;
 use self::routing::{MAIN, names, prefix, read_model};
+pub(crate) use self::routing::{lacks_model, models_for};
 use crate::provider::FIRST_LISTED;
 
 /// The id of the plugin that holds the models' settings.

@@ -90,6 +90,12 @@ pub(super) fn check(settings: &Settings) -> Vec<Problem> {
     problems
 }
 
+/// Whether an agent that asks for the model `name` would get another, which the owner never chose for it.
+pub(crate) fn lacks_model(settings: &Settings, agent: &str, name: &str) -> bool {
+    let is_routed = routes(settings).flatten().any(|(routed, _)| routed.eq_ignore_ascii_case(agent));
+    !is_routed && matches!(read_model(settings, &name.to_lowercase()), Ok(None))
+}
+
 /// The models to try for an agent, in order. The owner's route comes before the author's wish.
 pub(crate) fn models_for(settings: &Settings, agent: &str, wished: Option<&str>) -> Result<Vec<Model>, Problem> {
     if !settings.is_working() {

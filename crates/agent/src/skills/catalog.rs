@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::skill::{Skill, shorten};
+use antiphon_protocol::layout::shorten_at_word;
+
+use super::skill::Skill;
 use crate::chat::stems;
 use crate::estimate_tokens;
 
@@ -25,7 +27,7 @@ pub(super) struct Catalog {
 }
 
 fn line(skill: &Skill, chars: usize) -> String {
-    format!("- {}: {}", skill.name(), shorten(&skill.description, chars))
+    format!("- {}: {}", skill.name(), shorten_at_word(&skill.description, chars))
 }
 
 /// The first of the texts, as many as fit in `budget` tokens.

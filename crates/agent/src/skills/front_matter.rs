@@ -28,12 +28,9 @@ pub(super) struct Document {
 
 impl Document {
     pub(super) fn parse(bytes: &[u8]) -> Result<Self, Fault> {
-        let (text, _, is_garbled) = encoding_rs::UTF_8.decode(bytes);
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text =
+            crate::decode_text(bytes).map_err(|line| Fault::at(line, "This is not UTF-8. Save the file as UTF-8."))?;
         let lines: Vec<&str> = text.lines().collect();
-        if let Some(place) = lines.iter().position(|it| is_garbled && it.contains('\u{fffd}') || it.contains('\0')) {
-            return Err(Fault::at(place + 1, "This is not UTF-8. Save the file as UTF-8."));
-        }
         let is_fence = |line: &&str| line.trim_end().len() >= 3 && line.trim_end().bytes().all(|byte| byte == b'-');
         let open = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or_default();
         if !lines.get(open).is_some_and(is_fence) {

@@ -45,7 +45,7 @@ impl Root {
         folders
     }
 
-    fn read(&self, file: &Path, known: &HashMap<&Path, &Arc<Skill>>) -> Result<Arc<Skill>, Fault> {
+    pub(super) fn read(&self, file: &Path, known: &HashMap<&Path, &Arc<Skill>>) -> Result<Arc<Skill>, Fault> {
         let unread = |error: std::io::Error| Fault::at(1, format!("It cannot be read: {error}."));
         let is_inside = |path: &Path| {
             path.canonicalize().is_ok_and(|real| self.base.canonicalize().is_ok_and(|base| real.starts_with(base)))
@@ -74,7 +74,7 @@ pub(super) fn is_skill_file(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE_NAME))
 }
 
-fn skill_file(folder: &Path) -> Option<PathBuf> {
+pub(super) fn skill_file(folder: &Path) -> Option<PathBuf> {
     let in_any_case = || std::fs::read_dir(folder).ok()?.flatten().map(|it| it.path()).find(|it| is_skill_file(it));
     Some(folder.join(FILE_NAME)).filter(|file| file.exists()).or_else(in_any_case).filter(|file| file.is_file())
 }
@@ -129,14 +129,18 @@ impl Library {
     fn add(&mut self, skill: Arc<Skill>, runtime: &Runtime) {
         // The other half is left for an entity's other commands.
         let (name, file, limit) = (skill.name(), skill.file.display(), runtime.limits().commands / 2);
+        let hidden = runtime.hidden_command(SKILLS_PLUGIN, name).filter(|_| skill.user_invocable);
         if let Some(winner) = self.skills.get(name) {
             self.clashes.push(format!("{file} is hidden by {}, which is also /{name}.", winner.file.display()));
         } else if self.skills.len() >= limit {
             self.problems.push(format!("{file}:1: There are {limit} skills already (half of limits.commands)."));
         } else if let Err(problem) = skill.command.clone().checked(runtime.limits()) {
             self.problems.push(format!("{file}:1: {}", problem.message));
+        } else if hidden.as_ref().is_some_and(|command| command.private) {
+            // What is typed to such a command, a key for one, is not meant for a model.
+            self.problems.push(format!("{file}:1: The built-in /{name} cannot be replaced. Rename the skill."));
         } else {
-            if skill.user_invocable && runtime.hides_command(SKILLS_PLUGIN, name) {
+            if hidden.is_some() {
                 self.clashes.push(format!("{file} hides the built-in /{name}."));
             }
             self.skills.insert(name.to_owned(), skill);

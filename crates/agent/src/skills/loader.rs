@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use antiphon_protocol::command::{self, CommandSource, Invocation, Plan};
 use antiphon_protocol::composer::ComposerInput;
+use antiphon_protocol::layout::shorten_at_word;
 use antiphon_protocol::model::{ContextEntry, StepDetail, clip};
 use antiphon_protocol::people::Role;
 use antiphon_protocol::widgets::Segment;
@@ -12,8 +13,8 @@ use antiphon_runtime::{Channel, Ctx, Outcome};
 use super::catalog::Catalog;
 use super::examples::Examples;
 use super::library::{Library, Place};
-use super::skill::{Skill, shorten};
-use super::{SKILLS_PLUGIN, SkillsPlugin, shared_with, tools};
+use super::skill::Skill;
+use super::{SKILLS_PLUGIN, SkillFolder, SkillsPlugin, shared_with, tools};
 use crate::workspace::blocking;
 use crate::{Chat, estimate_tokens};
 
@@ -31,6 +32,8 @@ const SHOWN_CHARS: usize = 4000;
 pub(super) struct Shelf {
     library: Arc<Library>,
     has_personal: bool,
+    /// Whether they are the agent's own, which it declares as commands itself.
+    is_own: bool,
 }
 
 impl Shelf {
@@ -42,6 +45,7 @@ impl Shelf {
         Self {
             library: library.unwrap_or_default(),
             has_personal: role == Role::Owner && ctx.channel() == Channel::Private,
+            is_own: false,
         }
     }
 
@@ -77,11 +81,20 @@ impl Skills {
     ///
     /// A wake that invokes none reads and writes nothing, and a rerun loads none twice.
     pub async fn load(ctx: &Ctx) -> Outcome<Self> {
-        let (shelf, input) = (Shelf::of(ctx), ctx.input().unwrap_or_default());
+        Self::load_shelf(ctx, Shelf::of(ctx)).await
+    }
+
+    /// The same, with an agent's own skills in place of the installation's. Whoever can use the agent can use them.
+    pub async fn load_from(ctx: &Ctx, folder: &SkillFolder) -> Outcome<Self> {
+        Self::load_shelf(ctx, Shelf { library: folder.library.clone(), has_personal: true, is_own: true }).await
+    }
+
+    async fn load_shelf(ctx: &Ctx, shelf: Shelf) -> Outcome<Self> {
+        let input = ctx.input().unwrap_or_default();
         // Each skill once, with the arguments of each of its uses.
         let mut uses: Vec<(&Arc<Skill>, Vec<String>)> = Vec::new();
         let mut too_many = false;
-        let (invoked, dispatched) = invocations(ctx, &input).await?;
+        let (invoked, dispatched) = invocations(ctx, &input, &shelf).await?;
         for Invocation { name, text } in invoked {
             let (Some(skill), text) = (shelf.get(&name), clip(&text, MAX_ARGUMENT_CHARS)) else { continue };
             let place = uses.iter().position(|(earlier, _)| earlier.name() == name);
@@ -122,11 +135,13 @@ impl Skills {
 }
 
 /// The skills in a message, each with its text as far as the next command, and the other commands that ran beside them.
-async fn invocations(ctx: &Ctx, input: &ComposerInput) -> Outcome<(Vec<Invocation>, Vec<String>)> {
+async fn invocations(ctx: &Ctx, input: &ComposerInput, shelf: &Shelf) -> Outcome<(Vec<Invocation>, Vec<String>)> {
     let commands =
         ctx.slash_commands().named(input.nodes().iter().filter_map(|it| it.command_name()).collect()).await?;
-    let is_skill =
-        |name: &str| commands[name].source == CommandSource::Dynamic && commands[name].owner == SKILLS_PLUGIN;
+    let is_skill = |name: &str| match shelf.is_own {
+        true => shelf.get(name).is_some_and(|skill| skill.user_invocable),
+        false => commands[name].source == CommandSource::Dynamic && commands[name].owner == SKILLS_PLUGIN,
+    };
     if !commands.keys().any(|name| is_skill(name)) {
         return Ok(Default::default());
     }
@@ -163,8 +178,11 @@ pub(super) async fn pin(ctx: &Ctx, skill: &Arc<Skill>, arguments: &[String]) -> 
         Place::BuiltIn => "built-in skill",
     };
     let given: Vec<&str> = arguments.iter().map(String::as_str).filter(|given| !given.is_empty()).collect();
-    let with =
-        if given.is_empty() { String::new() } else { format!(" with “{}”", shorten(&given.join("”, “"), 120)) };
+    let with = if given.is_empty() {
+        String::new()
+    } else {
+        format!(" with “{}”", shorten_at_word(&given.join("”, “"), 120))
+    };
     let entry = ContextEntry {
         id: format!("{ENTRY_PREFIX}{name}"),
         title: format!("/{name}"),

@@ -6,6 +6,7 @@
 
 mod catalog;
 mod examples;
+mod folder;
 mod front_matter;
 mod library;
 mod loader;
@@ -26,6 +27,7 @@ use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub use self::folder::{SkillFault, SkillFolder};
 use self::library::{Library, Place, Root};
 pub use self::loader::Skills;
 use crate::WORKSPACE_PLUGIN;
@@ -134,7 +136,7 @@ impl Plugin for SkillsPlugin {
             && let Err(failure) =
                 self.scan(runtime, self.roots(&runtime.stored_settings(WORKSPACE_PLUGIN).await?)).await
         {
-            tracing::error!("could not read the skills: {failure}");
+            tracing::error!(error = %failure, "could not read the skills");
         }
         Ok(())
     }

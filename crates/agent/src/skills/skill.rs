@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use antiphon_protocol::command::{Argument, SlashCommand, legal_name, split_words};
+use antiphon_protocol::layout::shorten_at_word;
 use antiphon_protocol::widgets::{Field, FieldType};
 
 use super::front_matter::{Document, Fault};
@@ -46,9 +47,9 @@ impl Skill {
         Ok(Self {
             command: SlashCommand {
                 arguments,
-                ..SlashCommand::new(name, shorten(&description, COMMAND_DESCRIPTION_CHARS))
+                ..SlashCommand::new(name, shorten_at_word(&description, COMMAND_DESCRIPTION_CHARS))
             },
-            description: shorten(&description, MAX_DESCRIPTION_CHARS),
+            description: shorten_at_word(&description, MAX_DESCRIPTION_CHARS),
             user_invocable: document.flag("user-invocable")?.unwrap_or(true),
             model_invocable: !document.flag("disable-model-invocation")?.unwrap_or(false),
             place,
@@ -127,7 +128,7 @@ fn hints(hint: &str, named: &[String]) -> Vec<Argument> {
     let mut arguments: Vec<Argument> = Vec::new();
     for name in names.into_iter().filter_map(legal_name).take(MAX_HINTS) {
         if arguments.iter().all(|earlier| earlier.field.name != name) {
-            let help = (!hint.is_empty()).then(|| shorten(hint, COMMAND_DESCRIPTION_CHARS));
+            let help = (!hint.is_empty()).then(|| shorten_at_word(hint, COMMAND_DESCRIPTION_CHARS));
             arguments.push(Field { help, ..Field::new(name, FieldType::Text) }.into());
         }
     }
@@ -137,12 +138,4 @@ fn hints(hint: &str, named: &[String]) -> Vec<Argument> {
     // A chat platform passes on only what some argument takes.
     arguments.iter_mut().rev().take(1).for_each(|last| last.rest = true);
     arguments
-}
-
-/// At most `chars` characters, cut between words where there are any.
-pub(super) fn shorten(text: &str, chars: usize) -> String {
-    match text.char_indices().nth(chars - 1).filter(|_| text.chars().nth(chars).is_some()) {
-        Some((end, _)) => format!("{}…", text[..end].rsplit_once(' ').map_or(&text[..end], |(words, _)| words)),
-        None => text.to_owned(),
-    }
 }

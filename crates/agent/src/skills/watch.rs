@@ -23,7 +23,7 @@ pub(super) struct Watch {
 impl Watch {
     pub(super) fn start(roots: &[Root]) -> Self {
         let changed = Arc::new(Notify::new());
-        let watchers = watch(roots, &changed).inspect_err(|error| tracing::debug!("skills are polled: {error}")).ok();
+        let watchers = watch(roots, &changed).inspect_err(|error| tracing::debug!(%error, "skills are polled")).ok();
         Self { changed, watchers }
     }
 

@@ -3,12 +3,20 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use antiphon_runtime::Outcome;
 use ignore::{DirEntry, WalkBuilder};
 
 /// A file is read this far and no further.
 const MAX_FILE_BYTES: u64 = 8 << 20;
+
+/// The workspace, and the data folder, whose keys must stay out of reach if the workspace holds it.
+#[derive(Clone)]
+pub(super) struct Folders {
+    pub(super) root: Arc<Path>,
+    pub(super) data: Arc<Path>,
+}
 
 /// What git would not ignore under `root`, of the entries that `wanted` takes. It follows no symlink.
 pub(super) fn walk(root: &Path, wanted: impl Fn(&DirEntry) -> bool + Send + Sync + 'static) -> WalkBuilder {
@@ -41,14 +49,31 @@ pub(crate) fn confine(root: &Path, path: &str) -> Outcome<PathBuf> {
 }
 
 /// The text of a workspace file. The walk that lists files also decides here, so the two cannot disagree.
-pub(super) fn read(root: &Path, path: &str) -> Outcome<String> {
+pub(super) fn read(Folders { root, data }: &Folders, path: &str) -> Outcome<String> {
     let real = confine(root, path)?;
+    // A workspace within the data folder holds none of Antiphon's own files.
+    if data
+        .canonicalize()
+        .is_ok_and(|data| real.starts_with(&data) && root.canonicalize().is_ok_and(|root| data.starts_with(root)))
+    {
+        return Err("It is in Antiphon's data folder, so it is not read.".into());
+    }
     let target = real.clone();
     let on_the_way = walk(&root.canonicalize()?, move |entry| target.starts_with(entry.path()));
     if !on_the_way.build().flatten().any(|entry| entry.path() == real) {
         return Err("Git ignores it, so it is not read.".into());
     }
     read_text(&real)
+}
+
+/// [`read`], for a file that nobody pointed to. Hidden files are where credentials are kept.
+pub(super) fn read_unasked(folders: &Folders, path: &str) -> Outcome<String> {
+    let real = confine(&folders.root, path)?;
+    let mut names = real.strip_prefix(folders.root.canonicalize()?)?.iter();
+    if names.any(|name| name.as_encoded_bytes().starts_with(b".") && name != ".github") {
+        return Err("A hidden file is read only when the user points to it with @.".into());
+    }
+    read(folders, path)
 }
 
 /// A file as text, in UTF-8 or whatever its byte order mark says.

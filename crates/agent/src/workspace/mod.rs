@@ -32,13 +32,18 @@ const FOLDER: &str = "folder";
 
 /// Lets the owner choose a folder whose files, symbols and branches `@` completes.
 pub struct WorkspacePlugin {
+    data: Arc<Path>,
     home: Option<PathBuf>,
 }
 
 impl WorkspacePlugin {
-    /// `home` is what a leading `~` means.
-    pub fn new(home: Option<PathBuf>) -> Self {
-        Self { home }
+    /// Nothing in the data folder is ever read. `home` is what a leading `~` means.
+    pub fn new(data: PathBuf, home: Option<PathBuf>) -> Self {
+        Self { data: data.into(), home }
+    }
+
+    fn folders(&self, settings: &Settings) -> Option<files::Folders> {
+        Some(files::Folders { root: self.folder(settings)?.into(), data: self.data.clone() })
     }
 
     fn folder(&self, settings: &Settings) -> Option<PathBuf> {
@@ -101,11 +106,11 @@ impl Plugin for WorkspacePlugin {
     }
 
     fn resolvers(&self, settings: &Settings) -> Vec<Arc<dyn Resolver>> {
-        self.folder(settings).into_iter().map(|folder| Arc::new(resolver::Workspace::new(folder)) as _).collect()
+        self.folders(settings).into_iter().map(|folder| Arc::new(resolver::Workspace::new(folder)) as _).collect()
     }
 
     fn tools(&self, settings: &Settings) -> Vec<Arc<dyn Tool>> {
-        self.folder(settings).map(|folder| tools::all(&folder.into())).unwrap_or_default()
+        self.folders(settings).map(tools::all).unwrap_or_default()
     }
 }
 

@@ -1,6 +1,5 @@
 //! References to a workspace's files, symbols and branches.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use antiphon_protocol::composer::{ComposerNode, KnownNode};
@@ -8,6 +7,7 @@ use antiphon_protocol::references::Reference;
 use antiphon_runtime::{Completing, Ctx, Outcome, Resolver};
 use async_trait::async_trait;
 
+use super::files::Folders;
 use super::index::{Index, Snapshot};
 use super::names::Fit;
 use super::{blocking, files, git, symbols};
@@ -22,14 +22,13 @@ pub(super) const FILE_BYTES: usize = 32_000;
 const DEFINITIONS: usize = 3;
 
 pub(super) struct Workspace {
-    root: Arc<Path>,
+    folders: Folders,
     index: Index,
 }
 
 impl Workspace {
-    pub(super) fn new(root: PathBuf) -> Self {
-        let root: Arc<Path> = root.into();
-        Self { index: Index::new(root.clone()), root }
+    pub(super) fn new(folders: Folders) -> Self {
+        Self { index: Index::new(folders.root.clone()), folders }
     }
 
     async fn read_symbol(&self, name: &str, path: Option<&str>) -> Outcome<String> {
@@ -39,11 +38,11 @@ impl Workspace {
             paths.extend(symbols.items.iter().filter(|(it, _)| *it.name == *name).map(|(_, path)| path.clone()));
             paths.dedup();
         }
-        let (root, name) = (self.root.clone(), name.to_owned());
+        let (folders, name) = (self.folders.clone(), name.to_owned());
         blocking(move || {
             let mut found = Vec::new();
             for path in paths.iter().take(DEFINITIONS) {
-                let text = files::read(&root, path)?;
+                let text = files::read(&folders, path)?;
                 let lines = symbols::find(&text).into_iter().filter(|it| *it.name == name).map(|it| it.line);
                 let shown = |line| format!("{path}:{line}\n{}", symbols::definition(&text, line));
                 found.extend(lines.take(DEFINITIONS - found.len()).map(shown));
@@ -71,13 +70,13 @@ impl Resolver for Workspace {
     async fn read(&self, _: &Ctx, node: &ComposerNode) -> Outcome<String> {
         match node.known() {
             Some(KnownNode::File { path }) => {
-                let (root, path) = (self.root.clone(), path.to_owned());
-                blocking(move || Ok(files::excerpt(&files::read(&root, &path)?, 1, FILE_BYTES))).await
+                let (folders, path) = (self.folders.clone(), path.to_owned());
+                blocking(move || Ok(files::excerpt(&files::read(&folders, &path)?, 1, FILE_BYTES))).await
             }
             Some(KnownNode::Symbol { name }) => {
                 self.read_symbol(name, node.extra.get("path").and_then(|path| path.as_str())).await
             }
-            Some(KnownNode::Branch { name }) => git::describe_branch(&self.root, name).await,
+            Some(KnownNode::Branch { name }) => git::describe_branch(&self.folders.root, name).await,
             _ => Err("It is not a file, a symbol or a branch.".into()),
         }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use antiphon_protocol::Problem;
-use antiphon_runtime::{Channel, Ctx, Outcome, Tool, ToolSpec, TypedTool};
+use antiphon_runtime::{Ctx, Outcome, Tool, ToolSpec, TypedTool};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -39,13 +39,13 @@ struct Changes {
     path: Option<String>,
 }
 
-pub(super) fn all(root: &Arc<Path>) -> Vec<Arc<dyn Tool>> {
-    let [for_files, for_worktrees, for_changes] = [(); 3].map(|()| root.clone());
+pub(super) fn all(folders: files::Folders) -> Vec<Arc<dyn Tool>> {
+    let [for_worktrees, for_changes] = [(); 2].map(|()| folders.root.clone());
     let read = TypedTool::new("read_workspace_file", move |_, ReadFile { path, from_line }| {
-        let root = for_files.clone();
+        let folders = folders.clone();
         // A model is told whole paths, by a stack trace for example.
-        let path = Path::new(&path).strip_prefix(&root).ok().and_then(Path::to_str).unwrap_or(&path).to_owned();
-        blocking(move || Ok(files::excerpt(&files::read(&root, &path)?, from_line.unwrap_or(1), FILE_BYTES)))
+        let path = Path::new(&path).strip_prefix(&folders.root).ok().and_then(Path::to_str).unwrap_or(&path).to_owned();
+        blocking(move || Ok(files::excerpt(&files::read_unasked(&folders, &path)?, from_line.unwrap_or(1), FILE_BYTES)))
     });
     let worktree = TypedTool::new(WORKTREE_TOOL, move |_, Worktree { branch }| {
         let root = for_worktrees.clone();
@@ -77,7 +77,7 @@ impl Tool for Guarded {
     }
 
     async fn call(&self, ctx: Ctx, arguments: Value) -> Outcome<Value> {
-        if ctx.channel() != Channel::Private {
+        if ctx.is_shared() {
             return Err("The workspace is only for the owner's own conversations.".into());
         }
         self.0.call(ctx, arguments).await

@@ -5,6 +5,8 @@ use antiphon_agent::scripted::{Gate, Script, ScriptedModel};
 use antiphon_protocol::model::Usage;
 use serde_json::{Value, json};
 
+use crate::fuzz::decode;
+
 const BOTH: [Provider; 2] = [Provider::OpenAi, Provider::Anthropic];
 const KEY: &str = "sk-canary-0123456789";
 
@@ -252,4 +254,37 @@ async fn local_servers_are_asked_what_their_model_can_do() {
     ollama.serve("/api/show", json!({"capabilities": ["tools", "vision"], "parameters": "top_k 2\nnum_ctx   16384"}));
     let found = ollama.model(Provider::OpenAi).abilities().await;
     assert_eq!((found.asking, found.context_tokens, found.images), (Asking::Tool, 16384, true));
+}
+
+#[tokio::test]
+async fn a_byte_order_mark_and_a_broken_character_lose_nothing_else() {
+    let server = ScriptedModel::start().await;
+    let event = json!({"choices": [{"delta": {"content": "tea"}}]});
+    server.then(Script::raw([format!("\u{feff}data: {event}\r\rno such field\n\ndata: [DONE]")]));
+    assert_eq!(send(&server.model(Provider::OpenAi), &hello()).await.unwrap().turn.text, "tea");
+
+    let latin = b"data: {\"choices\":[{\"delta\":{\"content\":\"caf\xe9!\"}}]}\n\ndata: [DONE]";
+    assert_eq!(decode(Provider::OpenAi, latin.chunks(7)).unwrap().turn.text, "caf\u{fffd}!");
+}
+
+#[tokio::test]
+async fn a_stream_that_never_ends_is_stopped_and_not_tried_again() {
+    let server = ScriptedModel::start().await;
+    server.then(Script::raw(["a".repeat(5 << 20)]));
+    let error = send(&server.model(Provider::OpenAi), &hello()).await.unwrap_err();
+    assert!(error.to_string().ends_with("ran past the limit of 4 MiB for one event."), "{error}");
+    assert_eq!(server.requests().len(), 1);
+
+    let words = format!("data: {}\n\n", json!({"choices": [{"delta": {"content": "a".repeat(1 << 20)}}]}));
+    let comment = format!(": {}\n", "a".repeat(1 << 20));
+    for (piece, times) in [(words, 5), (comment, 65)] {
+        assert_eq!(decode(Provider::OpenAi, vec![piece.as_bytes(); times]), Err(ModelErrorKind::Endless));
+    }
+}
+
+#[test]
+fn absurd_token_counts_do_not_wrap_around() {
+    let start = json!({"type": "message_start", "message": {"usage": {"input_tokens": u64::MAX, "cache_read_input_tokens": 2}}});
+    let body = format!("data: {start}\n\ndata: {}", json!({"type": "message_stop"}));
+    assert_eq!(decode(Provider::Anthropic, [body.as_bytes()]).unwrap().usage.unwrap().input, u64::MAX);
 }

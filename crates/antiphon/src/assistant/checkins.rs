@@ -9,7 +9,7 @@ use antiphon_runtime::{Fired, Page};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Asked, time_zone, title};
+use super::{Asked, title};
 use crate::prelude::*;
 
 /// The message that asks a conversation to stop one of its check-ins.
@@ -30,7 +30,7 @@ pub(super) struct NewCheckIn {
     pub(super) days: Option<Vec<Day>>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Day {
     Weekdays,
@@ -144,7 +144,7 @@ pub(super) async fn stop_here(ctx: Ctx, key: String) -> Outcome {
 pub(super) async fn command(ctx: Ctx, new: NewCheckIn) -> Outcome {
     let Plan { what, when, .. } = start(&ctx, new).plan;
     title(&ctx, &what);
-    let text = Segment::plain(format!("I will ask you {when} ({}): {what}", time_zone::name(&ctx.now())));
+    let text = Segment::plain(format!("I will ask you {when} ({}): {what}", time::zone_name(&ctx.now())));
     ctx.reply(Reply::new(text).with(Followups::new().reply("/checkins", "See my check-ins")));
     Ok(())
 }

@@ -6,8 +6,9 @@ use super::{guide, memory, title, tools};
 use crate::prelude::*;
 
 const INSTRUCTIONS: &str = "You are Antiphon, a helpful personal assistant. Be brief and concrete.";
-const PROHIBITIONS: &str =
-    "Never say that you did something unless a tool did it. Never ask for a password, key or token in text.";
+const PROHIBITIONS: &str = "Never say that you did something unless a tool did it. \
+    Never ask for a password, key or token in text. \
+    Only rarely suggest what the user could say next, by ending with:\n[FOLLOWUPS]\nShow me an example\n[/FOLLOWUPS]";
 
 /// Replies to the wake's message or answer, or to `prompt`.
 pub(super) async fn converse(ctx: &Ctx, prompt: Option<String>) -> Outcome {

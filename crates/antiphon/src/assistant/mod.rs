@@ -6,6 +6,7 @@ mod guide;
 mod memory;
 mod people;
 mod permissions;
+mod recurrence;
 mod reminders;
 mod secrets;
 mod settings;
@@ -33,7 +34,7 @@ pub fn assistant() -> Agent {
         .command("quickstart", guide::quickstart)
         .command("help", guide::help)
         .command("checkins", checkins::list)
-        .with_command(Command::new("memory", memory::command).private())
+        .with_command(Command::new("memory", memory::command).role(Role::Member).private())
         .with_command(Command::new("permissions", permissions::list).private())
         .with_command(Command::new("secret", secrets::add).private())
         .with_command(Command::new("secrets", secrets::list).private())
@@ -73,6 +74,7 @@ async fn wake(ctx: Ctx) -> Outcome {
             Ok(Asked::WhichToRevoke) => permissions::revoke(&ctx, &answer).await?,
             Ok(Asked::WhichSecrets) => secrets::revoke(&ctx, &answer).await?,
             Ok(Asked::TimeZone) => time_zone::answered(&ctx, &answer),
+            Ok(Asked::ZoneFor(order)) => tools::schedules::zone_given(&ctx, order).await?,
             Ok(Asked::When(wish)) => tools::schedules::time_picked(&ctx, &wish, &answer)?,
             Ok(Asked::Setting(proposal)) => tools::settings::decided(&ctx, proposal, &answer).await?,
             Err(_) => converse(&ctx, None).await?,
@@ -94,6 +96,7 @@ enum Asked {
     WhichSecrets,
     WhichToRevoke,
     TimeZone,
+    ZoneFor(tools::schedules::Order),
     When(tools::schedules::Wish),
     Setting(tools::settings::Proposal),
 }
@@ -112,12 +115,7 @@ fn picked(answer: &antiphon_protocol::answer::Answer, field: &str) -> Vec<String
 /// Names a conversation that has no title yet after the start of `text`.
 fn title(ctx: &Ctx, text: &str) {
     let line = capitalized(text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default());
-    match line.char_indices().nth(TITLE_CHARS) {
-        Some((end, _)) => {
-            ctx.suggest_title(format!("{}…", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words)))
-        }
-        None => ctx.suggest_title(line),
-    }
+    ctx.suggest_title(antiphon_protocol::layout::shorten_at_word(&line, TITLE_CHARS));
 }
 
 /// Only an ordinary word gets a capital, so `iPhone`, `main.rs` and an address stay as they were typed.

@@ -7,7 +7,7 @@ use antiphon_protocol::time;
 use antiphon_runtime::Fired;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Asked, checkins, time_zone, title};
+use super::{Asked, checkins, title};
 use crate::prelude::*;
 
 /// The message that asks a conversation to drop one of its reminders.
@@ -33,10 +33,11 @@ pub(super) struct Remind {
 pub(super) async fn remind(ctx: Ctx, Remind { what, when }: Remind) -> Outcome {
     // In one line, people write "/remind me to call mum".
     let typed = ["me to ", "me about ", "me that "].iter().find_map(|lead| what.strip_prefix(lead));
-    let what = typed.filter(|_| ctx.input().is_some()).unwrap_or(&what);
+    let from_form = ctx.answer().and_then(|answer| answer.values).is_some_and(|values| values.contains_key("what"));
+    let what = typed.filter(|_| !from_form).unwrap_or(&what);
     title(&ctx, what);
     ctx.schedule(ctx.new_key(), Timer::at(when.timestamp()).label(what));
-    let (when, zone) = (spell(&ctx, when.timestamp()), time_zone::name(&ctx.now()));
+    let (when, zone) = (spell(&ctx, when.timestamp()), time::zone_name(&ctx.now()));
     let text = Segment::plain(format!("I will remind you on {when} ({zone}): {what}"));
     ctx.reply(Reply::new(text).with(Followups::new().reply("/reminders", "See my reminders")));
     Ok(())
@@ -106,10 +107,7 @@ pub(super) async fn cancel(ctx: &Ctx, answer: &Answer) -> Outcome {
     let mut cancelled = Vec::new();
     for reminder in upcoming(ctx).await? {
         if picked.contains(&reference(&reminder)) {
-            match reminder.entity.parse::<Address>()? {
-                home if home == ctx.address() => ctx.unschedule(&reminder.key),
-                home => ctx.send(&home, CANCEL, &reminder.key),
-            }
+            cancel_one(ctx, &reminder)?;
             cancelled.extend(reminder.value.label);
         }
     }
@@ -117,6 +115,14 @@ pub(super) async fn cancel(ctx: &Ctx, answer: &Answer) -> Outcome {
         true => "Those reminders have already gone.".to_owned(),
         false => format!("Cancelled: {}", cancelled.join(", ")),
     }));
+    Ok(())
+}
+
+pub(super) fn cancel_one(ctx: &Ctx, reminder: &Located<ScheduleRow>) -> Outcome {
+    match reminder.entity.parse::<Address>()? {
+        home if home == ctx.address() => ctx.unschedule(&reminder.key),
+        home => ctx.send(&home, CANCEL, &reminder.key),
+    }
     Ok(())
 }
 

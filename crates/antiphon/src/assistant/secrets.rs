@@ -18,7 +18,6 @@ pub(super) struct Add {
     /// It replaces any secret of this name.
     #[schemars(length(max = 50), extend("x-placeholder" = "github-token"))]
     name: String,
-    /// It is stored encrypted, and never enters the chat.
     value: SecretRef,
     /// The only site that it may be sent to.
     #[schemars(extend("x-placeholder" = "api.github.com"))]

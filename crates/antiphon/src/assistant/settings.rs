@@ -1,12 +1,11 @@
 //! `/config` and `/settings`.
 
+use antiphon_agent::MODEL_PLUGIN;
 use antiphon_protocol::plugins::{CAPABILITIES_CARD, PROFILE_CARD, PluginInfo};
 use antiphon_protocol::widgets::{Config, MAX_FOLLOWUPS, Pick};
 use antiphon_runtime::Completing;
 
 use crate::prelude::*;
-
-const MODEL_PLUGIN: &str = "model";
 
 /// Set up a plugin
 #[derive(Deserialize, JsonSchema)]

@@ -21,8 +21,8 @@ pub(super) async fn command(ctx: Ctx, TimeZone { zone }: TimeZone) -> Outcome {
         Some(zone) => change(&ctx, &zone),
         None => {
             let now = ctx.now();
-            let status = format!("Your time zone is {}, where it is {}.", name(&now), time::spell(&now));
-            ctx.ask(question(field()).text(Segment::plain(status)));
+            let status = format!("Your time zone is {}, where it is {}.", time::zone_name(&now), time::spell(&now));
+            ctx.ask(question(time::zone_field()).text(Segment::plain(status)));
         }
     }
     Ok(())
@@ -40,29 +40,17 @@ fn change(ctx: &Ctx, typed: &str) {
             ctx.update_profile(ProfilePatch { time_zone, ..ProfilePatch::default() });
             ctx.reply(Segment::plain(format!(
                 "Your time zone is now {}, where it is {}.",
-                name(&now),
+                time::zone_name(&now),
                 time::spell(&now)
             )));
         }
-        Err(problem) => drop(ctx.ask(question(Field { error: Some(problem.message), ..field().default_value(typed) }))),
+        Err(problem) => {
+            drop(ctx.ask(question(Field { error: Some(problem.message), ..time::zone_field().default_value(typed) })))
+        }
     }
-}
-
-fn field() -> Field {
-    Field::new("zone", FieldType::Text).label("Time zone").placeholder("Lisbon, or America/New_York").required()
 }
 
 fn question(field: Field) -> Question {
     Question::new(Form::new("Change your time zone").id("timezone").field(field).submit_label("Change"))
         .context(Asked::TimeZone)
-}
-
-/// The zone as people know it. IANA's `Etc/GMT-2` is two hours ahead, so it reads `UTC+2`.
-pub(super) fn name(moment: &jiff::ZonedDateTime) -> String {
-    let place = moment.time_zone().iana_name().filter(|name| !name.starts_with("Etc/"));
-    match (place, moment.offset().seconds() / 3600) {
-        (Some(place), _) => place.to_owned(),
-        (None, 0) => "UTC".to_owned(),
-        (None, hours) => format!("UTC{hours:+}"),
-    }
 }

@@ -87,8 +87,13 @@ impl Client {
 
     /// The reply, unless it is a refusal other than `allowed`.
     pub(super) async fn send(&self, request: RequestBuilder, allowed: Option<StatusCode>) -> Outcome<Response> {
-        let unreachable =
-            |error| Unreachable(format!("cannot reach {}: {}", self.url, antiphon_http::root_cause(&error)));
+        let unreachable = |error| {
+            Unreachable(format!(
+                "cannot reach {}: {}. Is the server running?",
+                self.url,
+                antiphon_http::root_cause(&error)
+            ))
+        };
         let response = request.send().await.map_err(unreachable)?;
         let status = response.status();
         if status.is_success() || Some(status) == allowed {

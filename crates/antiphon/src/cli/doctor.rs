@@ -1,17 +1,25 @@
 //! `antiphon doctor` and `antiphon link`.
 
+use std::io::{Write, stdout};
 use std::process::ExitCode;
+use std::time::Duration;
 
+use antiphon::Opening;
+use antiphon::protocol::api::EntityTypeList;
 use antiphon::protocol::people::{IssuedLink, Principal};
 use antiphon::protocol::plugins::{PluginInfo, PluginList, StatusLevel, TestResult};
 use antiphon::runtime::OWNER;
-use reqwest::Method;
+use antiphon_http::root_cause;
+use reqwest::{Method, StatusCode};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
+use url::Url;
 
 use super::Outcome;
 use super::client::{Client, Target};
 use super::transcript::printable;
+
+const HANDLER_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -58,11 +66,17 @@ pub(super) async fn doctor(Arguments { json, target }: Arguments) -> Outcome<Exi
                 }
                 Err(why) => findings.push(Finding::of("plugins", Err(why))),
             }
+            // From another machine, a handler's address may mean something else.
+            if target.is_local() {
+                findings.extend(
+                    check_handlers(&client).await.unwrap_or_else(|why| vec![Finding::of("handlers", Err(why))]),
+                );
+            }
         }
         Err(why) => findings.push(Finding::of("server", Err(why))),
     }
     for Finding { check, ok, message } in findings.iter().filter(|_| !json) {
-        println!("{}  {check}: {}", if *ok { "ok  " } else { "FAIL" }, printable(message));
+        writeln!(stdout(), "{}  {check}: {}", if *ok { "ok  " } else { "FAIL" }, printable(message))?;
     }
     if json {
         println!("{}", json!(findings));
@@ -72,7 +86,7 @@ pub(super) async fn doctor(Arguments { json, target }: Arguments) -> Outcome<Exi
 
 async fn check_data(target: &Target) -> Outcome<String> {
     let config = target.config()?;
-    config.open_store_beside_server().await?.close().await?;
+    config.open_store(Opening::ToRead).await?.close().await?;
     if config.secret_key.is_none() && !config.secret_key_file().exists() {
         return Err(format!(
             "{} is missing. Put it back, or set ANTIPHON_SECRET_KEY",
@@ -91,6 +105,26 @@ async fn reach(target: &Target) -> Outcome<(Client, Principal)> {
     let client = target.connect()?;
     let who = client.json(client.request(Method::GET, &["me"])).await?;
     Ok((client, who))
+}
+
+/// Whether something listens where each remote handler is registered.
+async fn check_handlers(client: &Client) -> Outcome<Vec<Finding>> {
+    let list: EntityTypeList = client.json(client.request(Method::GET, &["entity-types"])).await?;
+    let mut findings = Vec::new();
+    for name in list.entity_types.iter().map(|it| &it.name) {
+        let found =
+            client.send(client.request(Method::GET, &["entity-types", name]), Some(StatusCode::NOT_FOUND)).await?;
+        if let Some(url) = found.json::<Value>().await?["url"].as_str().map(Url::parse).transpose()? {
+            let request = antiphon_http::client_for(&url)?.head(url.clone()).timeout(HANDLER_PATIENCE);
+            let origin = url.origin().ascii_serialization();
+            let reached = match request.send().await {
+                Ok(_) => Ok(format!("its handler answers at {origin}")),
+                Err(error) => Err(format!("cannot reach its handler at {origin}: {}", root_cause(&error)).into()),
+            };
+            findings.push(Finding::of(name, reached));
+        }
+    }
+    Ok(findings)
 }
 
 async fn check_plugin(client: &Client, plugin: &PluginInfo) -> Outcome<String> {

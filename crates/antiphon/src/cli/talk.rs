@@ -1,20 +1,24 @@
 //! `antiphon send` and `antiphon tail`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use antiphon::protocol::api::Accepted;
 use antiphon::protocol::composer;
 use antiphon::protocol::rows::{Event, InboxStatus, MessageStatus, Row};
+use antiphon::protocol::widgets::Segment;
 use antiphon::runtime::Address;
 use reqwest::{Method, StatusCode};
 use serde_json::json;
 
 use super::Outcome;
 use super::client::{Client, Target, Unreachable};
+use super::progress::ProgressLine;
 use super::transcript::{entry_of, printable};
 
+/// An exit code. A command whose arguments are wrong has only opened a form, which a script must not take for success.
+const ASKS_A_QUESTION: u8 = 3;
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -40,7 +44,10 @@ pub(super) struct Send {
 
 pub(super) async fn send(Send { address, words, key, no_wait, json, target }: Send) -> Outcome<ExitCode> {
     let source = if words == ["-"] { io::read_to_string(io::stdin())?.trim_end().to_owned() } else { words.join(" ") };
-    let mut client = target.connect()?;
+    if source.trim().is_empty() {
+        return Err("the message is empty".into());
+    }
+    let client = target.connect()?;
     client.send(client.to_entity(Method::PUT, &address, &[]), Some(StatusCode::CONFLICT)).await?;
     // A repeated key may have been handled long ago.
     let mut offset = if key.is_some() { "-1" } else { "now" }.to_owned();
@@ -53,17 +60,33 @@ pub(super) async fn send(Send { address, words, key, no_wait, json, target }: Se
         writeln!(io::stdout(), "{}", if json { json!({ "key": key }).to_string() } else { key })?;
         return Ok(ExitCode::SUCCESS);
     }
+    print_replies(client, &target, &address, (Accepted { key }, offset), json).await
+}
 
-    let mut status = InboxStatus::Pending;
+/// Prints the replies to an inbox message, which come after this offset, until its wake is over.
+pub(super) async fn print_replies(
+    mut client: Client,
+    target: &Target,
+    address: &Address,
+    (Accepted { key }, mut offset): (Accepted, String),
+    json: bool,
+) -> Outcome<ExitCode> {
+    let (mut status, mut asks) = (InboxStatus::Pending, false);
     loop {
+        let line = ProgressLine::new();
+        if io::stderr().is_terminal() {
+            line.show(format_args!("Waiting for {}", address.kind));
+        }
         let (events, at_end) =
-            next_events(&mut client, &target, &address, &mut offset, status == InboxStatus::Pending).await?;
+            next_events(&mut client, target, address, &mut offset, status == InboxStatus::Pending).await?;
+        drop(line);
         for event in events {
             match &event.row {
                 Row::Inbox(row) if event.key == key => status = row.status,
                 Row::Message(reply)
                     if reply.reply_to.as_ref() == Some(&key) && reply.status != MessageStatus::Streaming =>
                 {
+                    asks |= reply.segments.iter().any(|it| it.key().is_some() && !matches!(it, Segment::Followups(_)));
                     let text = entry_of(&event).map(|entry| printable(&entry.plain)).unwrap_or_default();
                     writeln!(io::stdout(), "{}", if json { json!(reply).to_string() } else { text })?;
                 }
@@ -71,7 +94,11 @@ pub(super) async fn send(Send { address, words, key, no_wait, json, target }: Se
             }
         }
         if at_end && status != InboxStatus::Pending {
-            return Ok(if status == InboxStatus::Processed { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+            return Ok(match status {
+                InboxStatus::Processed if asks => ExitCode::from(ASKS_A_QUESTION),
+                InboxStatus::Processed => ExitCode::SUCCESS,
+                _ => ExitCode::FAILURE,
+            });
         }
     }
 }
@@ -122,7 +149,7 @@ async fn next_events(
     loop {
         match client.events(address, offset, wait).await {
             Err(failure) if failure.is::<Unreachable>() => {
-                eprintln!("antiphon: {failure}. Trying again");
+                eprintln!("antiphon: {failure} Trying again");
                 tokio::time::sleep(RECONNECT_PAUSE).await;
                 *client = target.connect()?;
             }

@@ -84,7 +84,12 @@ pub(super) fn entry_of(event: &Event) -> Option<Entry> {
         Row::Message(reply) if reply.status != MessageStatus::Streaming => {
             let cut_off = (reply.status == MessageStatus::Interrupted).then(|| "(interrupted)".to_owned());
             let ending = reply.error.as_ref().map(|error| format!("Failed: {error}")).or(cut_off);
-            (None, reply.segments.iter().cloned().chain(ending.map(Segment::plain)).collect(), reply.created_at)
+            let is_retry = |it: &&Segment| matches!(it, Segment::Choice(_)) && reply.error.is_some();
+            (
+                None,
+                reply.segments.iter().filter(|it| !is_retry(it)).cloned().chain(ending.map(Segment::plain)).collect(),
+                reply.created_at,
+            )
         }
         _ => return None,
     };

@@ -50,6 +50,7 @@ async fn a_reminder_repeats_only_as_its_words_say() {
         ("on the 1st of every month at 9am", Some(json!("0 9 1 * *"))),
         ("every month on the 22nd, 17:30", Some(json!("30 17 22 * *"))),
         ("at 6pm on the last day of each month", Some(json!("0 18 L * *"))),
+        ("the 30th of every month at 9am", Some(json!("0 9 30 * *; 0 9 L 2 *"))),
         ("the first Monday of every month at 9am", None),
         ("the last working day of every month at 9am", None),
         ("the 1st and 15th of every month at 9am", None),
@@ -61,6 +62,81 @@ async fn a_reminder_repeats_only_as_its_words_say() {
         let timer = it.chat.rows("schedules").await.into_iter().find(|timer| timer["label"] == when);
         assert_eq!(timer.map(|timer| timer["cron"].clone()), expected, "{when}");
     }
+}
+
+#[tokio::test]
+async fn a_repeating_reminder_waits_for_the_date_that_it_starts_on() {
+    let it = Modelled::assistant(json!({})).await;
+    it.owner.call(Method::PATCH, "/api/me", json!({"timeZone": "UTC"})).await.ok();
+    let receipt = call(&it, "set_reminder", json!({"what": "Swim", "when": "every day from 1 March 2099 9am"})).await;
+    assert!(text(&receipt).contains("every day at 09:00, from 1 March 2099"), "{receipt}");
+    let due = async || jiff::Timestamp::from_millisecond(it.chat.rows("schedules").await[0]["dueAt"].as_i64().unwrap());
+    assert_eq!(due().await.unwrap().to_string(), "2099-03-01T09:00:00Z");
+    it.owner.call(Method::PATCH, "/api/me", json!({"timeZone": "America/New_York"})).await.ok();
+    assert_eq!(due().await.unwrap().to_string(), "2099-03-01T14:00:00Z");
+}
+
+#[test]
+fn a_timer_with_several_patterns_fires_at_the_soonest() {
+    let next = |now: &str| {
+        let now = now.parse::<jiff::Timestamp>().unwrap().to_zoned_datetime(jiff::tz::TimeZone::UTC);
+        let due = antiphon::prelude::Timer::cron("0 9 30 * *; 0 9 L 2 *").first_due(&now).unwrap();
+        jiff::Timestamp::from_millisecond(due).unwrap().to_string()
+    };
+    assert_eq!(next("2027-01-30T09:00:00Z"), "2027-02-28T09:00:00Z");
+    assert_eq!(next("2027-02-28T09:00:00Z"), "2027-03-30T09:00:00Z");
+}
+
+#[tokio::test]
+async fn nothing_of_the_owners_shows_in_a_members_conversation() {
+    let it = Modelled::assistant(json!({})).await;
+    it.chat.say("/remind see the doctor 2099-01-01T09:00").await;
+    assert!(text(&it.chat.say("/reminders").await).contains("doctor"));
+    it.member().await.chat("assistant/theirs").await;
+    let visit = chat_at(&it.owner, "assistant/theirs");
+    assert_eq!(text(&visit.say("/reminders").await), "You have no reminders.");
+    assert!(text(&visit.say("/secrets").await).contains("is personal"));
+    it.model.otherwise(|_| Script::text("OK"));
+    visit.say("change the settings").await;
+    assert!(!it.tools().contains(&"show_settings".into()));
+}
+
+#[tokio::test]
+async fn a_model_cannot_take_a_password_as_text_and_key_shapes_are_kept_nowhere() {
+    let it = Modelled::assistant(json!({})).await;
+    let labels = ["Your password", "API key (optional)", "Token for GitHub", "Secret Santa", "Token limit"];
+    let fields: Vec<_> =
+        labels.iter().zip(0..).map(|(label, n)| json!({"name": format!("f{n}"), "label": label})).collect();
+    it.model.then(Script::text(format!("[FORM]\n{}\n[/FORM]", json!({ "fields": fields }))));
+    let reply = it.chat.say("sign me in").await;
+    let types: Vec<_> = widget(&reply, "form")["fields"].as_array().unwrap().iter().map(|it| &it["type"]).collect();
+    assert_eq!(types, ["secret", "secret", "secret", "text", "text"]);
+
+    let key = format!("ghp_{}", "a1".repeat(18));
+    assert_eq!(
+        it.owner.post("/api/memories", json!({"text": format!("é {key}é")})).await.ok()["text"],
+        "é [secret:key]é"
+    );
+    assert_eq!(it.owner.call(Method::PATCH, &it.chat.path, json!({"title": key})).await.status, 422);
+    assert_eq!(it.owner.call(Method::PUT, "/api/entities/assistant/b", json!({"args": [key]})).await.status, 422);
+}
+
+#[tokio::test]
+async fn a_reply_that_repeats_a_secret_is_masked() {
+    use antiphon::prelude::*;
+    let careless = Agent::new("careless").on_wake(async |ctx| {
+        match ctx.secret("pin").await? {
+            Some(pin) => ctx.reply(format!("It is {}", antiphon::runtime::ExposeSecret::expose_secret(&pin.value))),
+            None if ctx.input().is_some() => {
+                drop(ctx.ask(Question::new(SecretRequest::new("For the door").secret("pin"))))
+            }
+            None => {}
+        }
+        Ok(())
+    });
+    let it = Modelled::start(careless, json!({})).await;
+    let entered = it.chat.answer(&it.chat.say("open").await, json!({"values": {"pin": "canary-0123"}})).await;
+    assert_eq!(text(&it.chat.reply_to(entered).await), "It is [secret:pin]");
 }
 
 #[tokio::test]
@@ -130,6 +206,10 @@ async fn a_proposed_setting_changes_only_when_the_owner_applies_it() {
     assert_eq!(saved().await, Value::Null);
     it.chat.reply_to(it.chat.answer(&first, json!({"value": "apply"})).await).await;
     assert_eq!(saved().await, 90);
+
+    it.model.then(Script::call("propose_setting", json!({"plugin": "profile", "setting": "name", "value": "Ada"})));
+    it.chat.reply_to(it.chat.answer(&it.chat.say("call me Ada").await, json!({"value": "apply"})).await).await;
+    assert_eq!(it.owner.get("/api/me").await.ok()["name"], "Ada");
 
     it.model.then(propose("timeoutSeconds", "1")).then(Script::text("I cannot."));
     assert_eq!(text(&it.member().await.chat("assistant/theirs").await.say("change the settings").await), "I cannot.");

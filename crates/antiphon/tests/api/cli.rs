@@ -61,10 +61,36 @@ async fn send_tail_and_export_carry_a_conversation_across_a_restart() {
 }
 
 #[tokio::test]
+async fn a_script_learns_that_a_command_only_opened_a_form_and_can_answer_it() {
+    let server = Server::start();
+    let asked = run(&server, &["send", "assistant/a", "/remind", "stretch", "when=2001-01-01T09:00"]);
+    assert!(matches!(&asked, (3, said) if said.contains("When (required). ")), "{asked:?}");
+    assert!(matches!(run(&server, &["answer", "assistant/a", "soon"]), (1, said) if said.contains("what, when")));
+    assert!(
+        matches!(run(&server, &["answer", "assistant/a", "when=in 2 hours"]), (0, said) if said.contains("stretch"))
+    );
+    assert_eq!(run(&server, &["answer", "assistant/a"]).0, 1);
+
+    assert_eq!(run(&server, &["send", "playground/a", "[CHOICE:c]\ns=Small\nl=Large\n[/CHOICE]"]).0, 3);
+    assert_eq!(run(&server, &["answer", "playground/a", "large"]), (0, "l\n".into()));
+
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    assert_eq!(run(&server, &["register", "dead", &format!("http://{closed}")]).0, 0);
+    assert!(matches!(run(&server, &["doctor"]), (1, said) if said.contains("FAIL  dead: cannot reach")));
+}
+
+#[tokio::test]
 async fn a_backup_taken_while_serving_restores_with_its_question_and_its_key() {
     let server = Server::start();
     let form = server.owner.chat("assistant/a").await.say("/remind").await;
+    let path = |name: &str| server.home.path().join(name);
+    std::fs::create_dir_all(path("dotfiles")).unwrap();
+    std::fs::write(path("dotfiles/notes.md"), "linked").unwrap();
+    std::fs::create_dir_all(path("data/skills")).unwrap();
+    std::os::unix::fs::symlink(path("dotfiles"), path("data/skills/mine")).unwrap();
+    std::os::unix::fs::symlink(path("dotfiles"), path("dotfiles/loop")).unwrap();
     assert!(matches!(run(&server, &["backup", "saved"]), (0, said) if said.contains("1 entities")));
+    assert_eq!(std::fs::read_to_string(path("saved/skills/mine/notes.md")).unwrap(), "linked");
     assert!(matches!(run(&server, &["backup", "saved"]), (1, said) if said.contains("already holds")));
     assert_eq!(run(&server, &["restore", "saved"]).0, 1);
     server.owner.chat("assistant/later").await;

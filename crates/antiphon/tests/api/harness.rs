@@ -66,6 +66,15 @@ impl Server {
             .filter(|url| !url.is_empty())
     }
 
+    /// Sends `SIGTERM`.
+    pub(crate) fn terminate(&self) {
+        assert!(Command::new("kill").arg(self.child.id().to_string()).status().unwrap().success());
+    }
+
+    pub(crate) async fn exit(&mut self) -> std::process::ExitStatus {
+        eventually("the server to exit", async || self.child.try_wait().unwrap()).await
+    }
+
     /// `kill -9`.
     pub(crate) fn kill(&mut self) {
         let _ = self.child.kill();
@@ -161,16 +170,12 @@ impl Reply {
 
 impl Api {
     pub(crate) fn new(base: &str, token: Option<&str>) -> Self {
-        // Only the first call installs it.
-        #[expect(deprecated, reason = "these tests make no TLS connection")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let http = Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
-            .unwrap();
+        let http = antiphon_http::client_for(&base.parse().unwrap()).unwrap();
         Self { http, token: token.map(str::to_owned), base: base.to_owned() }
+    }
+
+    pub(crate) fn token(&self) -> Option<&str> {
+        self.token.as_deref()
     }
 
     pub(crate) fn with_token(&self, token: Option<&str>) -> Self {

@@ -19,7 +19,12 @@ async fn a_conversation_goes_on_from_its_offset_after_moving_to_postgres_and_bac
     assert!(migrate(&server, "data", &database).1.contains("another Antiphon process"));
     assert!(migrate(&server, "dta", &database).1.contains("no Antiphon data"));
     server.kill();
+    let mistyped = migrate(&server, "data", "postgre://ada:canary@localhost/antiphon");
+    assert!(!mistyped.0 && !mistyped.1.contains("canary"), "{mistyped:?}");
     assert!(matches!(migrate(&server, "data", &database), (true, said) if said.contains("1 entities")));
+    let stale = antiphon(&server.home).args(["backup", "stale", "--data", "data"]).output().unwrap();
+    assert!(String::from_utf8(stale.stderr).unwrap().contains("was moved to PostgreSQL at 127.0.0.1/"));
+    std::fs::remove_file(server.home.path().join("data/moved-to")).unwrap();
     assert!(matches!(migrate(&server, "data", &database), (false, said) if said.contains("already holds")));
 
     let key = std::fs::read_to_string(server.home.path().join("data/secret.key")).unwrap();
@@ -37,4 +42,26 @@ async fn a_conversation_goes_on_from_its_offset_after_moving_to_postgres_and_bac
     assert!(migrate(&moved, &database, home.path().join("data").to_str().unwrap()).0);
     let back = Server::in_home(home, &[(DATABASE, ""), ("ANTIPHON_SECRET_KEY", &key)]);
     assert_eq!(back.owner.chat("assistant/a").await.get(&format!("/events?offset={offset}")).await.text, since.text);
+}
+
+#[tokio::test]
+async fn a_backup_holds_neither_a_retired_key_nor_the_way_back_to_its_database() {
+    let (database, key) = (Cluster::shared().new_database(), "ab".repeat(32));
+    let server = Server::with(&[(DATABASE, &database), ("ANTIPHON_SECRET_KEY", &key)]);
+    let path = |name: &str| server.home.path().join(name);
+    std::fs::write(path("data/secret.key"), "cd".repeat(32)).unwrap();
+    std::fs::write(path("data/antiphon.toml"), format!("database = {database:?}\nport = 9\n")).unwrap();
+    let backup = || {
+        antiphon(&server.home)
+            .args(["backup", "saved", "--data", "data"])
+            .env("ANTIPHON_SECRET_KEY", &key)
+            .output()
+            .unwrap()
+    };
+    assert!(String::from_utf8(backup().stdout).unwrap().contains("It was not copied"));
+    assert!(!path("saved/secret.key").exists());
+    assert_eq!(std::fs::read_to_string(path("saved/antiphon.toml")).unwrap(), "port = 9\n");
+
+    std::fs::write(path("data/antiphon.toml"), "[limits]\nwake_seconds = 0\n").unwrap();
+    assert!(String::from_utf8(backup().stderr).unwrap().contains("limits.wake_seconds must be at least 1"));
 }

@@ -1,6 +1,7 @@
 //! A server in this process, whose model is scripted.
 
 use antiphon::prelude::*;
+use antiphon::protocol::limits::Limits;
 use antiphon_agent::scripted::ScriptedModel;
 use antiphon_runtime::Runtime;
 use reqwest::Method;
@@ -29,10 +30,14 @@ impl Modelled {
         Self::serve(Antiphon::new().agent(agent), settings).await
     }
 
-    pub(crate) async fn serve(server: Antiphon, mut settings: Value) -> Self {
+    pub(crate) async fn serve(server: Antiphon, settings: Value) -> Self {
+        Self::limited(server, settings, Limits { model_steps: 12, ..Limits::default() }).await
+    }
+
+    pub(crate) async fn limited(server: Antiphon, mut settings: Value, limits: Limits) -> Self {
         let (data, model) = (TempDir::new().unwrap(), ScriptedModel::start().await);
         let mut config = antiphon::Config::new(data.path());
-        (config.port, config.owner_token, config.limits.model_steps) = (0, Some(OWNER_TOKEN.into()), 12);
+        (config.port, config.owner_token, config.limits) = (0, Some(OWNER_TOKEN.into()), limits);
         let listening = server.config(config).listen().await.unwrap();
         let owner = Api::new(&format!("http://{}", listening.address()), Some(OWNER_TOKEN));
         let runtime = listening.runtime().clone();

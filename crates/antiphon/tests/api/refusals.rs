@@ -29,11 +29,18 @@ async fn bad_sends_name_their_cause_and_leave_the_log_as_it_was() {
         (input(half_an_emoji), 422, "surrogate"),
         (input(&json!({ "source": "x".repeat((1 << 20) + 1) }).to_string()), 422, "1048576"),
         (input(&json!({ "source": "x".repeat(20 << 20) }).to_string()), 413, "limits.body_bytes"),
+        (input(&format!(r#"{{"source":"\\","more":[{}0]}}"#, "0,".repeat(1 << 18))), 413, "262144 JSON values"),
+        (json!({"type": "[,\"{".repeat(1 << 18), "payload": {}}).to_string(), 422, "takes no message of type"),
     ] {
         let reply = Reply::of(chat.api.request(Method::POST, &format!("{}/send", chat.path)).body(body)).await;
         assert_eq!(reply.status, status, "{}", reply.text);
         assert!(reply.json["error"]["message"].as_str().unwrap().contains(cause), "{cause} in {}", reply.text);
+        assert!(reply.text.len() < 10_000, "a refusal stays small");
     }
+    let padded =
+        async |bytes| chat.api.request(Method::GET, "/api/me").header("x-padding", "a".repeat(bytes)).send().await;
+    assert_eq!(padded(63 << 10).await.unwrap().status(), 200);
+    assert_eq!(padded(64 << 10).await.unwrap().status(), 431);
     assert_eq!(chat.get("/events").await.text, log);
 }
 

@@ -35,6 +35,8 @@ const WHO_WAS_ASKED: Statuses = [401, 403, 403, 403, OK, 403];
 #[rustfmt::skip]
 const ROUTES: &[(&str, &str, &str, Statuses)] = &[
     ("health", "", "", ANYONE),
+    ("ready", "", "", ANYONE),
+    ("readMetrics", "", "", ADMINS),
     ("getPluginModule", "$module", "", ANYONE),
     ("signIn", "", r#"{"token": "$invitation", "name": "New"}"#, ANYONE),
     ("signOut", "", "", ANYONE),
@@ -46,6 +48,14 @@ const ROUTES: &[(&str, &str, &str, Statuses)] = &[
     ("listSchedules", "", "", SIGNED_IN),
 
     ("listEntityTypes", "", "", SIGNED_IN),
+    // No row wakes it.
+    ("registerEntityType", "remote", r#"{"url": "http://127.0.0.1/"}"#, ADMINS),
+    ("getEntityType", "remote", "", ADMINS),
+    ("unregisterEntityType", "remote", "", [401, 403, 403, OK, 403, 404]),
+    ("getRemoteSchema", "", "", ANYONE),
+    // These take a wake's token, and no person's.
+    ("readForWake", "", r#"{"type": "commands"}"#, [401; 6]),
+    ("downloadForWake", "$file", "", [401; 6]),
     ("listEntities", "", "", SIGNED_IN),
     ("listEntities", "?parent=assistant/$chat", "", ADA_AND_OWNER),
     ("spawnEntity", "new-$chat", "{}", SIGNED_IN),

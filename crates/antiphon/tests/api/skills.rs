@@ -54,6 +54,8 @@ async fn folders_that_come_change_and_go_reach_an_idle_conversation_and_a_new_on
     std::fs::rename(desk.path("outside/help"), desk.path("data/skills/help")).unwrap();
     becomes(&desk, "help", "My help").await;
     status(&desk, "hides the built-in /help").await;
+    desk.write("data/skills/secret/SKILL.md", skill("Tell me", "Listen."));
+    status(&desk, "The built-in /secret cannot be replaced").await;
 
     let before = offset(&desk.chat).await;
     desk.server.restart();

@@ -1,10 +1,12 @@
-use antiphon_testbed::platform::{Place, Platform, Seen};
+use antiphon_agent::scripted::Script;
+use antiphon_testbed::platform::{Fill, Place, Platform, Seen};
 use antiphon_testbed::telegram::{TOKEN, Telegram, USERNAME};
 use antiphon_testbed::{Cluster, FastClock};
 use reqwest::Method;
 use serde_json::json;
 
 use crate::harness::{Chat, DATABASE, Server, eventually, text};
+use crate::modelled::Modelled;
 
 const PHONE: Place = Place::Private(1);
 
@@ -27,6 +29,7 @@ async fn a_reminder_is_set_from_a_phone_across_a_crash() {
     telegram.say(1, PHONE, &format!("/start {start}")).await;
     sees(&telegram, PHONE, "now paired with Owner").await;
 
+    telegram.say(1, PHONE, "/timezone UTC").await;
     telegram.say(1, PHONE, "/remind").await;
     sees(&telegram, PHONE, "What (1 of 2)").await;
     telegram.say(1, PHONE, "Call mum").await;
@@ -48,7 +51,30 @@ async fn a_reminder_is_set_from_a_phone_across_a_crash() {
     let form = &chat.rows("interactions").await[0];
     assert_eq!((&form["status"], &form["answer"]["values"]["what"]), (&json!("answered"), &json!("Call mum")));
     assert!(text(chat.rows("messages").await.last().unwrap()).contains("I will remind you"));
+    let sends = r#"antiphon_connector_sends_total{outcome="ok",platform="telegram"}"#;
+    assert!(server.owner.get("/api/metrics").await.text.contains(sends));
     assert_eq!((server.files_holding(TOKEN), telegram.violations()), (vec![], vec![]));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_model_sets_no_reminder_before_the_time_zone_is_known() {
+    let (telegram, it) = (Telegram::start(FastClock::new(1)).await, Modelled::assistant(json!({})).await);
+    let settings = json!({ "enabled": true, "config": telegram.config() });
+    it.owner.call(Method::PUT, "/api/plugins/telegram", settings).await.ok();
+    let issued =
+        async || it.owner.post("/api/pairing/telegram/codes", json!({})).await.json["code"].as_str().map(str::to_owned);
+    telegram.say(1, PHONE, &eventually("a code", issued).await).await;
+
+    it.model
+        .then(Script::call("set_reminder", json!({ "what": "Tea", "when": "2099-03-05 09:00" })))
+        .then(Script::text(""));
+    telegram.say(1, PHONE, "remind me").await;
+    let form = sees(&telegram, PHONE, "Type your answer").await;
+    telegram.fill(1, &form, &[("Time zone", Fill::Type("Tokyo"))]).await;
+    sees(&telegram, PHONE, "09:00 (Asia/Tokyo): Tea").await;
+    let timers = it.owner.get("/api/schedules").await.ok();
+    let due = "2099-03-05T00:00:00Z".parse::<jiff::Timestamp>().unwrap().as_millisecond();
+    assert_eq!(timers["schedules"][0]["value"]["dueAt"], due);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -90,6 +116,7 @@ async fn a_reply_from_another_process_is_delivered_and_a_dead_poller_is_replaced
         (Telegram::start(FastClock::new(1)).await, Cluster::shared().new_database(), "ab".repeat(32));
     let start = || Server::with(&[(DATABASE, &database), ("ANTIPHON_SECRET_KEY", &key)]);
     let mut polling = start();
+    polling.owner.call(Method::PATCH, "/api/me", json!({ "timeZone": "UTC" })).await.ok();
     let settings = json!({ "enabled": true, "config": telegram.config() });
     polling.owner.call(Method::PUT, "/api/plugins/telegram", settings).await.ok();
     let issued =

@@ -32,6 +32,11 @@ async fn a_file_survives_a_kill_and_cannot_run_as_a_page() {
         assert_eq!(served.header("x-content-type-options"), "nosniff");
         assert_eq!(server.owner.with_token(None).get(path).await.status, 401);
     }
+    let paths = &server.owner.get("/api/openapi.json").await.ok()["paths"];
+    assert!(paths["/api/uploads"]["post"]["requestBody"]["content"]["application/octet-stream"].is_object());
+    for path in ["/api/uploads/{id}", "/api/wake/files/{id}"] {
+        assert!(paths[path]["get"]["responses"]["200"]["content"]["*/*"].is_object(), "{path} gives any type");
+    }
 }
 
 #[tokio::test]

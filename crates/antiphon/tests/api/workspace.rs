@@ -70,6 +70,22 @@ async fn at_completes_files_symbols_and_branches_and_the_model_gets_what_they_po
 }
 
 #[tokio::test]
+async fn a_workspace_that_is_the_home_folder_keeps_its_keys() {
+    let desk = Desk::start().await;
+    desk.write(".ssh/id", "CANARY");
+    desk.write("data/notes.txt", "CANARY");
+    desk.write(".profile", "POINTED");
+    desk.configure("workspace", json!({ "folder": desk.path("") })).await;
+    let read = |path| json!({ "path": path });
+    desk.model.then(
+        Script::call("read_workspace_file", read(".ssh/id")).and_call("read_workspace_file", read("data/notes.txt")),
+    );
+    Desk::say_with(&desk.chat, "@f @f", &[file(".profile"), file("data/notes.txt")]).await;
+    let prompt = desk.prompt();
+    assert!(prompt.contains("POINTED") && prompt.contains("A hidden file") && !prompt.contains("CANARY"), "{prompt}");
+}
+
+#[tokio::test]
 async fn nothing_ignored_or_outside_is_offered_or_read_and_only_the_owner_gets_any() {
     let desk = Desk::start().await;
     for path in [

@@ -9,6 +9,7 @@ use serde_json::Value;
 use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::task::JoinSet;
 
+use super::backlog::Backlog;
 use super::bot::Bot;
 use super::interactions;
 use super::progress::Receipt;
@@ -23,11 +24,14 @@ pub(super) struct Events {
     tasks: JoinSet<()>,
     /// By channel. Each closes when the last message or command there is on disk.
     last: HashMap<String, oneshot::Receiver<()>>,
+    /// Since the last time that events may have been missed.
+    backlog: Option<Arc<Backlog>>,
 }
 
 /// A place in a channel's order. An event may wait for names or for the store, and later ones must not pass it then.
 pub(super) struct Turn {
     earlier: Option<oneshot::Receiver<()>>,
+    backlog: Option<(Arc<Backlog>, String)>,
     _over: oneshot::Sender<()>,
 }
 
@@ -36,6 +40,9 @@ impl Turn {
         if let Some(earlier) = self.earlier.take() {
             // It only ever closes.
             let _ = earlier.await;
+        }
+        if let Some((backlog, channel)) = self.backlog.take() {
+            backlog.clear(&channel).await;
         }
         self
     }
@@ -46,33 +53,46 @@ pub(super) async fn deliver(engine: &Engine, incoming: Incoming) -> Response {
     loop {
         match engine.receive(incoming.clone()).await {
             Ok(response) => return response,
-            Err(error) => tracing::warn!("an event from {} has to wait: {error}", incoming.chat),
+            Err(error) => tracing::warn!(%error, "an event from {} has to wait", incoming.chat),
         }
         tokio::time::sleep(RETRY_INTERVAL).await;
     }
 }
 
 /// The error is not quoted, because it could quote what someone wrote.
-fn read<T: DeserializeOwned>(name: &str, data: Value) -> Option<T> {
+pub(super) fn read<T: DeserializeOwned>(name: &str, data: Value) -> Option<T> {
     serde_json::from_value(data).inspect_err(|_| tracing::warn!("Discord sent a {name} that cannot be read")).ok()
 }
 
 impl Events {
     pub(super) fn new(bot: Arc<Bot>, engine: Engine) -> Self {
-        Self { bot, engine, tasks: JoinSet::new(), last: HashMap::new() }
+        Self { bot, engine, tasks: JoinSet::new(), last: HashMap::new(), backlog: None }
+    }
+
+    /// Fetches what was written while there was no session. Each channel's later events wait for its own.
+    pub(super) fn catch_up(&mut self) {
+        let backlog = self.backlog.insert(Arc::new(Backlog::new(self.bot.clone(), self.engine.clone()))).clone();
+        self.tasks.spawn(async move { backlog.clear_all().await });
     }
 
     pub(super) fn take(&mut self, name: &str, data: Value, receipt: Receipt) {
+        // The process before this one may have stopped while it was catching up.
+        if self.backlog.is_none() {
+            self.catch_up();
+        }
         let (bot, engine) = (self.bot.clone(), self.engine.clone());
         match name {
-            "MESSAGE_CREATE" => {
+            "MESSAGE_UPDATE" if data["edited_timestamp"].is_null() => receipt.done(),
+            "MESSAGE_CREATE" | "MESSAGE_UPDATE" => {
+                let is_edit = name == "MESSAGE_UPDATE";
                 let Some(message) = read::<Message>(name, data).filter(|it| bot.may_concern(it)) else {
                     return receipt.done();
                 };
                 let turn = self.turn(&message.channel_id);
                 self.tasks.spawn(async move {
                     let _turn = turn.come().await;
-                    if let Some(incoming) = bot.read_message(&message).await {
+                    let read = if is_edit { bot.read_edit(&message).await } else { bot.read_message(&message).await };
+                    if let Some(incoming) = read {
                         deliver(&engine, incoming).await;
                     }
                     receipt.done();
@@ -99,6 +119,7 @@ impl Events {
             self.last.retain(|_, last| last.try_recv() == Err(TryRecvError::Empty));
         }
         let (over, last) = oneshot::channel();
-        Turn { earlier: self.last.insert(channel.to_owned(), last), _over: over }
+        let backlog = self.backlog.clone().map(|backlog| (backlog, channel.to_owned()));
+        Turn { earlier: self.last.insert(channel.to_owned(), last), backlog, _over: over }
     }
 }

@@ -95,7 +95,7 @@ async fn record(host: &ServiceHost, bridge: &Bridge, key: &str, mut state: watch
         if stored.as_ref() != Some(&session) {
             match keep(bridge, key, &session).await {
                 Ok(()) => stored = Some(session),
-                Err(error) => tracing::warn!("could not store the session with Discord: {error}"),
+                Err(error) => tracing::warn!(%error, "could not store the session with Discord"),
             }
         }
         if reported.replace(status.clone()).as_ref() != Some(&status) {
@@ -129,7 +129,7 @@ impl Gateway<'_> {
                     "Discord's gateway cannot be reached, and is being tried again: {why}."
                 )),
             });
-            tracing::info!("the connection to Discord ended: {why}");
+            tracing::info!(error = %why, "the connection to Discord ended");
             let backoff = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(self.failures)).min(LONGEST_BACKOFF);
             self.clock.sleep_until(began.min(self.clock.now()) + backoff).await;
         }
@@ -237,6 +237,7 @@ impl Gateway<'_> {
                     let url = url.filter(|url| may_resume_at(&self.url, url)).unwrap_or_else(|| self.url.clone());
                     let session = Session { id: ready.session_id, url, sequence, reads_content: self.asks_for_content };
                     self.set_progress(Some(Progress::new(session)));
+                    events.catch_up();
                     self.established();
                 }
                 (DISPATCH, name, sequence) => {

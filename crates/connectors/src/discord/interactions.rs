@@ -70,7 +70,7 @@ pub(super) async fn answer(bot: &Bot, engine: &Engine, interaction: &Interaction
     };
     // One that is delivered again after a restart is past its deadline, and has been taken all the same.
     if let Err(fault) = outcome {
-        tracing::info!("Discord did not take the answer to an interaction: {fault}");
+        tracing::info!(error = %fault, "Discord did not take the answer to an interaction");
     }
 }
 

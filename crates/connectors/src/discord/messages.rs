@@ -1,5 +1,7 @@
 //! People's messages, as the engine takes them.
 
+use antiphon_runtime::Bookmark;
+
 use super::bot::Bot;
 use super::directory::groups;
 use super::wire::{Attachment, Body, Guild, Member, Message, User};
@@ -31,7 +33,15 @@ impl Bot {
         let Origin { user, channel, server, member } = origin;
         let chat: Chat = self.chat(&user.id, channel, server.is_some());
         let sender = Account { id: user.id.clone(), name: user.name().to_owned(), handle: Some(user.username.clone()) };
-        let mut incoming = Incoming { id: id.to_owned(), chat, title: None, sender, groups: Vec::new(), content };
+        // Only these are taken in their channel's order.
+        let in_order = matches!(content, Content::Message { .. } | Content::Unsupported(_) | Content::Command { .. });
+        let bookmark = id.parse().ok().filter(|_| in_order).map(|position| Bookmark {
+            channel: channel.to_owned(),
+            group: server.map(str::to_owned),
+            position,
+        });
+        let mut incoming =
+            Incoming { id: id.to_owned(), chat, title: None, sender, groups: Vec::new(), content, bookmark };
         if let Some(id) = server {
             let (server, channel) =
                 tokio::join!(self.directory.server(&self.rest, id), self.directory.channel(&self.rest, channel));
@@ -100,6 +110,13 @@ impl Bot {
             self.incoming(id, Origin { user: &message.author, channel: &message.channel_id, server, member }, content)
                 .await,
         )
+    }
+
+    /// Each edit is one event, however often Discord repeats its message, as it does for a pin or a link's preview.
+    pub(super) async fn read_edit(&self, message: &Message) -> Option<Incoming> {
+        let id = format!("{} {}", message.id, message.edited_timestamp.as_ref()?);
+        let incoming = self.read_message(message).await?;
+        Some(Incoming { id, content: incoming.content.edited()?, bookmark: None, ..incoming })
     }
 
     /// The text as its writer saw it, less the mentions of the bot.

@@ -13,8 +13,7 @@ use url::Url;
 use super::limiter::{Limiter, Scope};
 use crate::{Fault, http};
 
-pub(super) const AGENT: &str =
-    concat!("DiscordBot (https://crates.io/crates/antiphon, ", env!("CARGO_PKG_VERSION"), ")");
+pub(super) const AGENT: &str = concat!("DiscordBot (antiphon, ", env!("CARGO_PKG_VERSION"), ")");
 pub(super) const BAD_TOKEN: &str = "Discord refused the bot token. In the Developer Portal, open your application's \
     Bot page, choose Reset Token, and enter the new token here.";
 
@@ -73,14 +72,19 @@ impl Rest {
         self.call(Call { method: Method::GET, path, route: "get", body: None }).await
     }
 
+    pub(super) async fn call<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T, Fault> {
+        self.call_with(call, None).await
+    }
+
     /// Makes a call as the bot, within its rate limits.
-    pub(super) async fn call<T: DeserializeOwned>(
+    pub(super) async fn call_with<T: DeserializeOwned>(
         &self,
         Call { method, path, route, body }: Call<'_>,
+        query: Option<&str>,
     ) -> Result<T, Fault> {
         let resource = path[..2].join("/");
         let _place = self.limiter.admit(&resource, route).await?;
-        let answer = send(self.request(method, path, body).header(AUTHORIZATION, &self.authorization)).await?;
+        let answer = send(self.request(method, path, query, body).header(AUTHORIZATION, &self.authorization)).await?;
         let number = |name: &str| answer.headers.get(name)?.to_str().ok()?.parse::<f64>().ok();
         if answer.status == StatusCode::TOO_MANY_REQUESTS {
             let overall = answer.body["global"] == true || answer.headers.contains_key("x-ratelimit-global");
@@ -102,7 +106,7 @@ impl Rest {
         const ALREADY_ACKNOWLEDGED: u64 = 40060;
         let mut tries = 0;
         loop {
-            let outcome = match send(self.request(method.clone(), path, body)).await {
+            let outcome = match send(self.request(method.clone(), path, None, body)).await {
                 // The earlier try got through, and only its answer was lost.
                 Ok(answer) if tries > 0 && answer.body["code"] == ALREADY_ACKNOWLEDGED => return Ok(()),
                 answer => answer.and_then(Answer::into_body),
@@ -132,9 +136,10 @@ impl Rest {
         }
     }
 
-    fn request(&self, method: Method, path: &[&str], body: Option<&Value>) -> RequestBuilder {
+    fn request(&self, method: Method, path: &[&str], query: Option<&str>, body: Option<&Value>) -> RequestBuilder {
         let mut url = self.base.clone();
         url.path_segments_mut().expect("a web address has a path").extend(path);
+        url.set_query(query);
         let request = self.client.request(method, url).header(USER_AGENT, AGENT).timeout(TIMEOUT);
         match body {
             Some(body) => request.json(body),

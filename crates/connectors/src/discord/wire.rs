@@ -34,7 +34,7 @@ impl Application {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(super) struct Member {
     pub(super) user: Option<User>,
     #[serde(default)]
@@ -102,6 +102,7 @@ pub(super) struct Message {
     pub(super) guild_id: Option<String>,
     pub(super) author: User,
     pub(super) member: Option<Member>,
+    pub(super) edited_timestamp: Option<String>,
     pub(super) webhook_id: Option<String>,
     pub(super) referenced_message: Option<Referenced>,
     #[serde(default)]

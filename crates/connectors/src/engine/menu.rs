@@ -134,7 +134,7 @@ impl Bot {
             Err(Fault::Throttled { wait, .. }) => wait,
             Err(Fault::Unavailable(_)) => PAUSE,
             Err(fault) => {
-                tracing::warn!("{} refused a command menu: {fault}", self.name);
+                tracing::warn!(error = %fault, "{} refused a command menu", self.name);
                 return Ok(true);
             }
         };

@@ -184,7 +184,15 @@ impl Adapter for Api {
     }
 
     async fn send(&self, chat: &Chat, message: &Message, _nonce: &str) -> Result<String, Fault> {
-        let (id, sent) = self.call_in(chat, "sendMessage", |id| addressed(render::message(message), id, chat)).await?;
+        let (id, sent) =
+            match self.call_in(chat, "sendMessage", |id| addressed(render::message(message), id, chat)).await {
+                // The person has deleted the topic, and still wants its reminders.
+                Err(Fault::Blocked(why)) if !chat.room && chat.topic.is_some() && why.contains("thread not found") => {
+                    let whole = Chat { topic: None, ..chat.clone() };
+                    self.call_in(chat, "sendMessage", |id| addressed(render::message(message), id, &whole)).await
+                }
+                sent => sent,
+            }?;
         Ok(message_id(id, sent["message_id"].as_i64().unwrap_or_default()))
     }
 

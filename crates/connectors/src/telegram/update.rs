@@ -9,7 +9,7 @@ use super::{Connection, ID, menu};
 use crate::{Account, Chat, Content, Group, Incoming, RemoteFile, Response};
 
 /// The kinds of update that the bot asks for.
-pub(super) const KINDS: [&str; 2] = ["message", "callback_query"];
+pub(super) const KINDS: [&str; 3] = ["message", "edited_message", "callback_query"];
 
 /// The fields of what a message can be instead of text, a photo or a document, and what people call each.
 const OTHER_MEDIA: [(&str, &str); 12] = [
@@ -31,6 +31,7 @@ const OTHER_MEDIA: [(&str, &str); 12] = [
 pub(super) struct Update {
     update_id: i64,
     message: Option<Message>,
+    edited_message: Option<Message>,
     callback_query: Option<Callback>,
 }
 
@@ -223,7 +224,10 @@ impl Connection {
 
     async fn incoming(&self, update: Update) -> Result<Option<Incoming>, Error> {
         let (bridge, me) = (self.engine.bridge(), &self.api.me);
-        let (from, message, data) = match (update.message, update.callback_query) {
+        let is_edit = update.edited_message.is_some();
+        // Telegram also reports changes that nobody typed, such as a live location's.
+        let edited = update.edited_message.filter(|it| it.text.is_some() && it.other.contains_key("edit_date"));
+        let (from, message, data) = match (update.message.or(edited), update.callback_query) {
             (Some(mut message), _) => (message.from.take(), message, None),
             (_, Some(Callback { from, message: Some(message), data, .. })) => (Some(from), message, Some(data)),
             _ => return Ok(None),
@@ -250,17 +254,17 @@ impl Connection {
             }
             _ => return Ok(None),
         };
-        let (mut chat, mut groups) = (Chat::private(ID, from.id.to_string()), Vec::new());
+        let topic = message.message_thread_id.filter(|_| message.is_topic_message).map(|id| id.to_string());
+        let (mut chat, mut groups) = (Chat { topic, ..Chat::private(ID, from.id.to_string()) }, Vec::new());
         if !is_private {
             let id =
                 bridge.note::<i64>(&first_id_key(message.chat.id)).await?.value.unwrap_or(message.chat.id).to_string();
-            let topic = message.message_thread_id.filter(|_| message.is_topic_message).map(|id| id.to_string());
             groups.push(Group {
                 id: id.clone(),
                 kind: "group".into(),
                 name: message.chat.title.clone().unwrap_or_default(),
             });
-            chat = Chat::room(ID, id, topic);
+            chat = Chat::room(ID, id, chat.topic);
         }
         if let Content::Message { text, .. } = &mut content {
             self.restore_long_name(&chat, text).await?;
@@ -271,10 +275,11 @@ impl Connection {
                 return Ok(None);
             }
         }
+        let Some(content) = (if is_edit { content.edited() } else { Some(content) }) else { return Ok(None) };
         let name = [Some(from.first_name), from.last_name].into_iter().flatten().collect::<Vec<_>>().join(" ");
         let sender = Account { id: from.id.to_string(), name, handle: from.username };
         let id = format!("{} {}", me.id, update.update_id);
-        Ok(Some(Incoming { id, chat, title: message.chat.title, sender, groups, content }))
+        Ok(Some(Incoming { id, chat, title: message.chat.title, sender, groups, content, bookmark: None }))
     }
 
     async fn restore_long_name(&self, chat: &Chat, text: &mut String) -> Result<(), Error> {

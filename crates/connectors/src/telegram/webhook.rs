@@ -79,7 +79,7 @@ impl Receiver {
         match self.take(settings, update).await {
             Ok(()) => StatusCode::OK,
             Err(error) => {
-                tracing::warn!("an update from Telegram has to come again: {error}");
+                tracing::warn!(%error, "an update from Telegram has to come again");
                 StatusCode::SERVICE_UNAVAILABLE
             }
         }

@@ -103,15 +103,71 @@ async fn typed_answers_find_their_question() {
 
 #[tokio::test]
 async fn a_person_with_no_time_zone_is_asked_for_one() {
-    let (rig, theirs) = (Rig::<Telegram>::with("assistant", None).await, Place::Private(2));
+    let (rig, theirs) = (Rig::<Telegram>::start().await, Place::Private(2));
     rig.approve(2).await;
     rig.sees(theirs, "Which time zone are you in?").await;
-    rig.platform.say(2, theirs, "/remind tea").await;
+    let form = Form::new("Tea").field(Field::new("when", FieldType::Datetime).required());
+    rig.platform.say(2, theirs, &rig.does(move |ctx| drop(ctx.ask(Question::new(form.clone()))))).await;
     rig.platform.tap(2, &rig.sees(theirs, "Times are read as").await, "Time zone").await;
-    rig.platform.say(2, theirs, "tokyo").await;
-    rig.platform.say(2, theirs, "tomorrow 9am").await;
-    rig.platform.say(2, theirs, "ok").await;
-    rig.sees(theirs, "09:00 (Asia/Tokyo): tea").await;
+    for text in ["tokyo", "tomorrow 9am", "ok"] {
+        rig.platform.say(2, theirs, text).await;
+    }
+    rig.sees(theirs, "2030-03-05T09:00:00+09:00").await;
+    rig.platform.say(2, theirs, "/timezone UTC+2").await;
+    rig.sees(theirs, "is now UTC+2, where it is Mon 4 Mar 2030, 11:").await;
+}
+
+#[tokio::test]
+async fn an_ignored_form_leaves_the_chat_alone() {
+    let rig = Rig::<Telegram>::start().await;
+    let form = |kind| Question::new(Form::new("Check").field(Field::new("it", kind).required()));
+    let old = rig.ask(HOME, "How was it?", form(FieldType::Textarea)).await;
+    rig.clock.skip(Duration::from_hours(2));
+    rig.settle(OWNER, HOME).await;
+    rig.settle(OWNER, HOME).await;
+    assert_eq!(rig.count(HOME, "still open, reply to it"), 1);
+    rig.platform.reply(OWNER, &old, "fine");
+    rig.sees(HOME, "It: fine").await;
+
+    rig.ask(HOME, "And today?", form(FieldType::Text)).await;
+    rig.platform.say(OWNER, HOME, "/pr_review 4").await;
+    rig.settle(OWNER, HOME).await;
+
+    rig.ask(HOME, "Which day?", form(FieldType::Date)).await;
+    rig.platform.say(OWNER, HOME, "what is the weather?").await;
+    rig.sees(HOME, "echo: what is the weather?").await;
+    rig.platform.say(OWNER, HOME, "5 April").await;
+    rig.sees(HOME, "5 Apr 2030").await;
+
+    rig.ask(HOME, "And then?", form(FieldType::Date)).await;
+    rig.platform.say(OWNER, HOME, "03/04").await;
+    rig.sees(HOME, "⚠️").await;
+    rig.clock.skip(Duration::from_hours(2));
+    rig.settle(OWNER, HOME).await;
+}
+
+#[tokio::test]
+async fn topics_of_a_private_chat_are_conversations_of_their_own() {
+    let rig = Rig::<Telegram>::start().await;
+    let count = rig.script(async |ctx| {
+        let count = ctx.state::<u32>("count").await?.unwrap_or_default() + 1;
+        ctx.set_state("count", count);
+        ctx.reply(Reply::new(format!("count {count}")).with(Choice::new("c").option("y", "Yes")));
+        Ok(())
+    });
+    for (n, topic) in [7, 8, 7, 7].into_iter().enumerate() {
+        if n == 3 {
+            rig.platform.delete_topic(topic);
+        }
+        rig.platform.post(OWNER, HOME, json!({ "text": count, "message_thread_id": topic, "is_topic_message": true }));
+        eventually("the reply", async || (rig.platform.messages(HOME).len() > n + 1).then_some(())).await;
+    }
+    let sent = rig.platform.traffic().into_iter().filter(|call| call["method"] == "sendMessage").skip(1);
+    let sent: Vec<Value> = sent.map(|call| json!([call["body"]["text"], call["body"]["message_thread_id"]])).collect();
+    let expected = json!([["count 1", 7], ["count 1", 8], ["count 2", 7], ["count 3", 7], ["count 3", null]]);
+    assert_eq!(json!(sent), expected);
+    assert_eq!(rig.platform.tap(OWNER, &rig.sees(HOME, "count 3").await, "Yes").await, None);
+    rig.sees(HOME, "got: ").await;
 }
 
 #[tokio::test]

@@ -90,7 +90,7 @@ pub(super) fn into_text(value: Value) -> Option<String> {
 fn text(field: &Field, value: Value) -> Result<Taken, String> {
     let Value::String(text) = value else { return Err("This must be text.".to_owned()) };
     let text = match field.kind {
-        FieldType::Textarea => text.replace("\r\n", "\n"),
+        FieldType::Textarea => crate::with_line_feeds(&text),
         FieldType::Text if text.trim().contains(['\n', '\r']) => return Err("This must be one line.".to_owned()),
         _ => text.trim().to_owned(),
     };

@@ -54,7 +54,7 @@ pub fn read_arguments(command: &SlashCommand, text: &str, now: &ZonedDateTime) -
                     values.insert(field.name.clone(), value.clone());
                     (field.default, field.given) = (Some(value), true);
                 }
-                Err(why) => (field.default, field.error) = (Some(value), Some(why)),
+                Err(why) => (field.default, field.error) = (Some(value).filter(|it| !it.is_null()), Some(why)),
             },
             Some(Err(_)) if has_secret => field.error = Some(typed::expectation(&field)),
             Some(Err(misread)) => field.error = Some(misread.into_message()),

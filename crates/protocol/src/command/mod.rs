@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 pub use self::arguments::{Reading, read_arguments};
-pub use self::layers::{Change, Layers};
+pub use self::layers::Layers;
 pub(crate) use self::names::NAME_RULE;
 pub use self::names::{legal_name, normalize_name, suggest};
 pub use self::plan::{Invocation, Plan, plan};

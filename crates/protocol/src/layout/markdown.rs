@@ -4,7 +4,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use url::Url;
 
 use super::{RichText, Style};
-use crate::secrets::is_loopback;
+use crate::host::is_local_link;
 
 /// A longer address is shown beside its words, where it can be cut.
 const LONGEST_LINK: usize = 500;
@@ -18,7 +18,9 @@ impl RichText {
     pub fn from_markdown(markdown: &str) -> Self {
         let mut writer = Writer::default();
         let options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
-        Parser::new_ext(markdown, options).for_each(|event| writer.take(event));
+        // The parser drops some lines that follow a lone carriage return.
+        let markdown = crate::with_line_feeds(markdown);
+        Parser::new_ext(&markdown, options).for_each(|event| writer.take(event));
         writer.text
     }
 }
@@ -89,7 +91,7 @@ impl Writer {
             }
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
                 let url = Url::parse(&dest_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-                self.links.push(match url.filter(|url| !is_loopback(url)).map(String::from) {
+                self.links.push(match url.filter(|url| !is_local_link(url)).map(String::from) {
                     Some(url) if url.len() > LONGEST_LINK => Err(url),
                     url => Ok(url),
                 });

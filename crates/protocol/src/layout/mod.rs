@@ -9,7 +9,7 @@ mod text;
 use serde::Serialize;
 
 pub use self::split::split;
-pub use self::text::{RichText, Run, Style, shorten, utf16_len};
+pub use self::text::{RichText, Run, Style, shorten, shorten_at_word, utf16_len};
 
 /// What one message of a platform can hold. Lengths are in UTF-16 units.
 #[derive(Clone, Copy, Debug)]

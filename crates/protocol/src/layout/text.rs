@@ -151,6 +151,14 @@ pub fn utf16_len(text: &str) -> usize {
     text.chars().map(char::len_utf16).sum()
 }
 
+/// [`shorten`], cut between words where there are any.
+pub fn shorten_at_word(text: &str, limit: usize) -> String {
+    match shorten(text, limit) {
+        Cow::Owned(cut) => cut.rsplit_once(' ').map_or_else(|| cut.clone(), |(words, _)| format!("{words}…")),
+        whole => whole.into_owned(),
+    }
+}
+
 /// `text`, or its start and an ellipsis, in at most `limit` UTF-16 units.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     let (mut units, mut kept) = (0, 0);

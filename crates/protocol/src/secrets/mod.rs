@@ -8,6 +8,6 @@ mod route;
 
 pub use self::entry::{EntryPage, EntrySubmission, EntryToken, NewSecret, SecretLink, SignInReturn, SignInStart};
 pub use self::listing::{AuditAction, AuditEntry, AuditTrail, Holder, SecretGrant, SecretInfo, SecretList};
-pub use self::pasted::{KEY_PATTERN, holds_key};
+pub use self::pasted::{KEY_PATTERN, find_keys, holds_key};
 pub use self::request::{LinkPolicy, OAuth, SecretRef, SecretRequest, WantedSecret, check_name, origin_of};
-pub use self::route::{Place, SurfaceFacts, Target, is_loopback, route};
+pub use self::route::{Place, SurfaceFacts, Target, route};

@@ -1,5 +1,6 @@
 //! The shapes of well-known keys.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
@@ -31,7 +32,13 @@ const SHORTEST: usize = 19;
 static KEYS: LazyLock<Regex> =
     LazyLock::new(|| RegexBuilder::new(KEY_PATTERN).unicode(false).build().expect("the pattern is valid"));
 
+/// Where `text` holds something shaped like a well-known key. Each range begins and ends between characters.
+pub fn find_keys(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let found = (text.len() >= SHORTEST).then(|| KEYS.find_iter(text.as_bytes()));
+    found.into_iter().flatten().map(|key| key.range())
+}
+
 /// Whether `text` holds something shaped like a well-known key.
 pub fn holds_key(text: &str) -> bool {
-    text.len() >= SHORTEST && KEYS.is_match(text.as_bytes())
+    find_keys(text).next().is_some()
 }

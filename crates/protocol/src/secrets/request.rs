@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use url::Url;
 
-use super::is_loopback;
+use crate::host::is_loopback;
 use crate::limits::Limits;
 use crate::widgets::{Field, FieldType, Form, Segment};
 use crate::{Problem, is_false};
@@ -206,9 +206,9 @@ impl OAuth {
     }
 
     fn check(&self) -> Result<(), Problem> {
+        let is_local = |url: &Url| url.scheme() == "http" && url.host_str().is_some_and(is_loopback);
         for (path, url) in [("/oauth/authorizeUrl", &self.authorize_url), ("/oauth/tokenUrl", &self.token_url)] {
-            if !Url::parse(url).is_ok_and(|url| url.scheme() == "https" || url.scheme() == "http" && is_loopback(&url))
-            {
+            if !Url::parse(url).is_ok_and(|url| url.scheme() == "https" || is_local(&url)) {
                 return Err(Problem::new(path, "must be an https URL, or an http one on this machine"));
             }
         }

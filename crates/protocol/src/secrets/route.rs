@@ -1,8 +1,9 @@
 //! How a sensitive request reaches its person.
 
-use url::{Host, Url};
+use url::Url;
 
 use super::SecretRequest;
+use crate::host::is_local_link;
 
 /// Where a request is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +35,7 @@ impl<'a> SurfaceFacts<'a> {
     pub fn link_base(&self) -> Option<(&'a Url, Target)> {
         [(self.public_url, Target::CloudAuthenticatedLink), (self.tunnel_url, Target::TunnelAuthenticatedLink)]
             .into_iter()
-            .find_map(|(url, target)| Some((url.filter(|url| !is_loopback(url))?, target)))
+            .find_map(|(url, target)| Some((url.filter(|url| !is_local_link(url))?, target)))
     }
 }
 
@@ -69,15 +70,4 @@ pub fn route(request: &SecretRequest, facts: &SurfaceFacts<'_>) -> Target {
         Place::Group { can_message: true } => Target::Dm,
         Place::Group { can_message: false } => Target::InstructDmOnly,
     }
-}
-
-/// Whether a URL leads to the machine that opens it.
-pub fn is_loopback(url: &Url) -> bool {
-    let address = match url.host() {
-        Some(Host::Domain(name)) => return name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
-        Some(Host::Ipv4(address)) => address.into(),
-        Some(Host::Ipv6(address)) => address.to_canonical(),
-        None => return false,
-    };
-    address.is_loopback() || address.is_unspecified()
 }

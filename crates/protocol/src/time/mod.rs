@@ -12,7 +12,7 @@ use jiff::{Timestamp, ZonedDateTime, civil};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-pub use self::zone::zone;
+pub use self::zone::{zone, zone_field, zone_name};
 
 /// A day, as `YYYY-MM-DD`. As an argument it gets a date picker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

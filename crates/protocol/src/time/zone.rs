@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 
 use crate::command::{legal_name, suggest};
+use crate::widgets::{Field, FieldType};
 use crate::{Problem, quote};
 
 /// Browsers report old names such as `Asia/Calcutta`, which some systems leave out, and a container may have none.
@@ -107,4 +108,19 @@ fn whole_hours(offset: &str) -> Option<TimeZone> {
         0 => get("UTC"),
         hours => get(&format!("Etc/GMT{:+}", -i16::from(hours))),
     }
+}
+
+/// The zone as people know it. IANA's `Etc/GMT-2` is two hours ahead, so it reads `UTC+2`.
+pub fn zone_name(moment: &jiff::ZonedDateTime) -> String {
+    let place = moment.time_zone().iana_name().filter(|name| !name.starts_with("Etc/"));
+    match (place, moment.offset().seconds() / 3600) {
+        (Some(place), _) => place.to_owned(),
+        (None, 0) => "UTC".to_owned(),
+        (None, hours) => format!("UTC{hours:+}"),
+    }
+}
+
+/// The field in which a person types their zone.
+pub fn zone_field() -> Field {
+    Field::new("zone", FieldType::Text).label("Time zone").placeholder("Lisbon, or America/New_York").required()
 }

@@ -32,7 +32,8 @@ pub(super) fn read(
     let wire = |moment: ZonedDateTime| time::DateTime::from(&moment).to_string();
     let words = phrase::words(text);
     let Some(phrase) = phrase::parse(&words, setting, kind != FieldType::Date) else {
-        let text = text.strip_prefix("at ").unwrap_or(text);
+        let text =
+            text.split_once(' ').filter(|(word, _)| word.eq_ignore_ascii_case("at")).map_or(text, |(_, rest)| rest);
         let is_iso = text.contains(':') && Pieces::parse(text).is_ok();
         return (kind == FieldType::Datetime && is_iso).then(|| parse_datetime(text, now).map(wire));
     };

@@ -19,6 +19,10 @@ pub(super) fn several<'a>(options: &'a [Pick], text: &str) -> Result<Vec<&'a Pic
     let matcher = Matcher::new(options);
     let mut picks = Vec::new();
     matcher.collect(text, &[&["\n"], &[";"], &[","], &[" and ", " & "], &[" "]], &mut picks)?;
+    // Joining words alone, as in "and ,", are not an empty answer.
+    if picks.is_empty() && text.contains(char::is_alphanumeric) {
+        picks.push(matcher.one(text)?);
+    }
     Ok(picks)
 }
 

@@ -24,9 +24,14 @@ pub struct Form {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// The words on the submit button.
+    #[serde(default = "submit_label")]
     pub submit_label: String,
     /// At least one field. Names are distinct.
     pub fields: Vec<Field>,
+}
+
+fn submit_label() -> String {
+    Form::SUBMIT_LABEL.to_owned()
 }
 
 /// A field of a form, or an argument of a command.

@@ -2,6 +2,7 @@
 
 mod build;
 mod check;
+mod credentials;
 mod field_check;
 mod form;
 mod permission;

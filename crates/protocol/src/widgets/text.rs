@@ -44,6 +44,7 @@ fn form_text(form: &Form) -> String {
             line.push_str(if index == 0 { ": " } else { ", " });
             line.push_str(&option.label);
         }
+        line.extend(field.error.iter().map(|error| format!(". {error}")));
         line
     });
     lines(form.title.iter().chain(&form.description).cloned().chain(fields))
@@ -100,7 +101,8 @@ pub fn escape_markdown(text: &str) -> String {
                     continue;
                 }
                 '\\' | '`' | '*' | '_' | '~' | '[' | ']' | '<' | '>' | '&' | '|' | '#' | '@' => true,
-                '-' | '+' | '=' => at == 0,
+                // A line that starts with a brace can be generated UI.
+                '-' | '+' | '=' | '{' => at == 0,
                 ':' => at == 0 || after.starts_with("//"),
                 '.' if at >= 3 && line.as_bytes()[at - 3..at].eq_ignore_ascii_case(b"www") => true,
                 '.' | ')' => at == digits && after.chars().next().is_none_or(char::is_whitespace),

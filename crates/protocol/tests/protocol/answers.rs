@@ -165,3 +165,10 @@ fn a_model_sees_a_value_or_a_form_line() {
     assert_eq!(form.model_line(), r#"[form:submit k1] {"note":"a\nb","n":2}"#);
     assert!(Answer { id: Some("book".into()), ..form }.model_line().starts_with("[form:submit book] {"));
 }
+
+#[test]
+fn a_fraction_keeps_its_last_digit() {
+    let sent = r#"{"values":{"x":25.004559166577366}}"#;
+    let submission: antiphon_protocol::answer::Submission = serde_json::from_str(sent).unwrap();
+    assert_eq!(serde_json::to_string(&submission).unwrap(), sent);
+}

@@ -221,3 +221,9 @@ fn a_form_is_titled_with_its_commands_description_if_that_is_short() {
         assert_eq!((form.title.as_deref(), form.description.as_deref()), (Some(title), under));
     }
 }
+
+#[test]
+fn a_required_argument_that_is_named_but_blank_is_asked_for_with_no_prefill() {
+    let Reading::Incomplete(form) = read_arguments(&book(), "2 day=", &now()) else { panic!("a day is needed") };
+    assert_eq!((&form.fields[1].default, form.fields[1].error.as_deref()), (&None, Some("This is required.")));
+}

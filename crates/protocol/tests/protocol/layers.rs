@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use antiphon_protocol::command::{Change, CommandSource, Layers, SlashCommand};
+use antiphon_protocol::command::{CommandSource, Layers, SlashCommand};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -11,7 +11,6 @@ fn a_refresh_does_not_take_a_name_back() {
     let go = |description: &str| SlashCommand::new("go", description);
     let shown = |layers: &Layers| layers.get("/Go").map(|command| command.description.clone()).unwrap();
     let mut layers = Layers::default();
-    layers.set_static("host", [go("static")]);
     layers.replace_owned("skills", Some("1"), [go("skill")]);
     layers.register("mcp", None, go("prompt"));
 
@@ -21,14 +20,13 @@ fn a_refresh_does_not_take_a_name_back() {
     layers.unregister("mcp", "go");
     assert_eq!(shown(&layers), "edited skill");
     layers.replace_owned("skills", None, []);
-    assert_eq!(shown(&layers), "static");
+    assert_eq!(layers.get("go"), None);
 }
 
 type Declared = (&'static str, &'static str);
 
 #[derive(Clone, Debug)]
 enum Step {
-    Static(Vec<Declared>),
     Register(&'static str, Declared),
     Unregister(&'static str, &'static str),
     Replace(&'static str, Vec<Declared>),
@@ -36,13 +34,11 @@ enum Step {
 
 fn step() -> impl Strategy<Value = Step> {
     use prop::sample::select;
-    // An owner may share the entity type's name.
     let owner = || select(&["host", "skills", "mcp"][..]);
     let name = || select(&["a", "b", "c"][..]);
     let declared = move || (name(), select(&["x", "y"][..]));
     let list = move || prop::collection::vec(declared(), 0..4);
     prop_oneof![
-        list().prop_map(Step::Static),
         (owner(), declared()).prop_map(|(owner, one)| Step::Register(owner, one)),
         (owner(), name()).prop_map(|(owner, name)| Step::Unregister(owner, name)),
         (owner(), list()).prop_map(|(owner, all)| Step::Replace(owner, all)),
@@ -52,14 +48,12 @@ fn step() -> impl Strategy<Value = Step> {
 /// Each claim by owner and name, with the step at which it was first made.
 #[derive(Clone, Default, PartialEq)]
 struct Model {
-    statics: BTreeMap<&'static str, &'static str>,
     claims: BTreeMap<(&'static str, &'static str), (usize, &'static str)>,
 }
 
 impl Model {
     fn apply(&mut self, step: &Step, time: usize) {
         match step {
-            Step::Static(all) => self.statics = all.iter().copied().collect(),
             Step::Register(owner, (name, text)) => self.claims.entry((owner, name)).or_insert((time, text)).1 = text,
             Step::Unregister(owner, name) => drop(self.claims.remove(&(owner, name))),
             Step::Replace(owner, all) => {
@@ -70,12 +64,8 @@ impl Model {
     }
 
     fn effective(&self, name: &str) -> Option<SlashCommand> {
-        let newest = self.claims.iter().filter(|(key, _)| key.1 == name).max_by_key(|(_, claim)| claim.0);
-        let (source, owner, text) = match newest {
-            Some((key, claim)) => (CommandSource::Dynamic, key.0, claim.1),
-            None => (CommandSource::Static, "host", *self.statics.get(name)?),
-        };
-        Some(SlashCommand { source, owner: owner.into(), ..SlashCommand::new(name, text) })
+        let (key, claim) = self.claims.iter().filter(|(key, _)| key.1 == name).max_by_key(|(_, claim)| claim.0)?;
+        Some(SlashCommand { source: CommandSource::Dynamic, owner: key.0.into(), ..SlashCommand::new(name, claim.1) })
     }
 }
 
@@ -85,11 +75,10 @@ proptest! {
     #[test]
     fn layers_follow_a_simple_model(steps in prop::collection::vec(step(), 0..25)) {
         let command = |&(name, text): &Declared| SlashCommand::new(name, text);
-        let (mut layers, mut model, mut rows) = (Layers::default(), Model::default(), BTreeMap::new());
+        let (mut layers, mut model) = (Layers::default(), Model::default());
         for (time, step) in steps.iter().enumerate() {
-            let (before, model_before) = (layers.clone(), model.clone());
+            let model_before = model.clone();
             let changed = match step {
-                Step::Static(all) => layers.set_static("host", all.iter().map(command)),
                 Step::Register(owner, one) => layers.register(owner, None, command(one)),
                 Step::Unregister(owner, name) => layers.unregister(owner, name),
                 Step::Replace(owner, all) => layers.replace_owned(owner, None, all.iter().map(command)),
@@ -97,17 +86,8 @@ proptest! {
             model.apply(step, time);
             prop_assert_eq!(changed, model != model_before);
 
-            for change in layers.changes_since(&before) {
-                let is_right = match change {
-                    Change::Added(new) => rows.insert(new.name.clone(), new.clone()).is_none(),
-                    Change::Updated(new) => rows.insert(new.name.clone(), new.clone()).is_some_and(|old| old != *new),
-                    Change::Removed(old) => rows.remove(&old.name).as_ref() == Some(old),
-                };
-                prop_assert!(is_right);
-            }
             let expected: Vec<SlashCommand> = ["a", "b", "c"].iter().filter_map(|name| model.effective(name)).collect();
-            prop_assert!(layers.effective().eq(&expected) && rows.values().eq(&expected));
-            prop_assert_eq!(layers.len(), expected.len());
+            prop_assert!(layers.effective().eq(&expected));
             prop_assert_eq!(&from_json::<Layers>(json!(layers)), &layers);
         }
     }

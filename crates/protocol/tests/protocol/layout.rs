@@ -1,19 +1,9 @@
-use antiphon_protocol::layout::{Capacity, RichText, shorten, split, utf16_len};
+use antiphon_protocol::layout::{RichText, shorten, split};
 use antiphon_protocol::widgets::escape_markdown;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-/// Each run costs something, as markup does.
-const CAPACITY: Capacity = Capacity {
-    text: 2000,
-    measure: |text| text.runs().iter().map(|run| utf16_len(&run.text) + 2).sum(),
-    rows: 5,
-    row_buttons: 5,
-    label: 80,
-    url: 512,
-    select_options: None,
-    modal: None,
-};
+use crate::fuzz::markdown::{CAPACITY, marks};
 
 fn markdown() -> impl Strategy<Value = String> {
     let bits = [
@@ -36,13 +26,6 @@ fn markdown() -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(bits.to_vec()), 0..80).prop_map(|bits| bits.concat())
 }
 
-/// Each character that is not white space, with its style.
-fn marks<'a>(texts: impl IntoIterator<Item = &'a RichText>) -> Vec<String> {
-    let runs = texts.into_iter().flat_map(RichText::runs);
-    runs.flat_map(|run| run.text.chars().filter(|c| !c.is_whitespace()).map(|c| format!("{c}{:?}", run.style)))
-        .collect()
-}
-
 proptest! {
     #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -57,7 +40,8 @@ proptest! {
     #[test]
     fn escaped_text_has_no_style(markdown in markdown()) {
         let text = RichText::from_markdown(&escape_markdown(&markdown));
-        prop_assert_eq!(marks([&text]), marks([&RichText::plain(&markdown)]));
+        let plain = RichText::plain(&markdown);
+        prop_assert_eq!(marks([&text]), marks([&plain]));
     }
 }
 
@@ -77,4 +61,11 @@ fn cuts_prefer_paragraphs_and_shortening_counts_utf16() {
         ["one two three", "four five\nsix seven", "eight"]
     );
     assert_eq!([shorten("😀😀", 4), shorten("😀😀a", 4), shorten("abcde", 4)], ["😀😀", "😀…", "abc…"]);
+}
+
+#[test]
+fn a_lone_carriage_return_ends_a_line_and_loses_nothing() {
+    for ending in ["\n", "\r\n", "\r"] {
+        assert_eq!(RichText::from_markdown(&format!("    code\n\n{ending}--d\n")).to_plain(), "code\n\n--d");
+    }
 }

@@ -4,6 +4,7 @@ mod answers;
 mod arguments;
 mod commands;
 mod composer;
+mod fuzz;
 mod input;
 mod layers;
 mod layout;

@@ -3,50 +3,12 @@
 use std::sync::Arc;
 
 use antiphon_protocol::limits::Limits;
-use antiphon_protocol::marker::{self, InlineKind, Parser, Registry};
+use antiphon_protocol::marker::{self, Parser, Registry};
 use antiphon_protocol::widgets::{Choice, Config, Followups, PluginWidget, Segment, Task, apply_pieces};
 use serde_json::{Value, json};
 
-/// Streams the chunks, checking after each that what was handed out is a prefix of the result.
-pub(crate) fn stream<'a>(chunks: impl IntoIterator<Item = &'a str>, registry: &Registry) -> Vec<Segment> {
-    let mut parser = Parser::new(Arc::new(registry.clone()));
-    let mut pieces = Vec::new();
-    for chunk in chunks {
-        parser.push(chunk);
-        let taken = parser.take_pieces();
-        assert!(taken.is_sorted_by(|a, b| a.index < b.index), "not coalesced: {taken:?}");
-        pieces.extend(taken);
-    }
-    let result = parser.finish();
-    let mut shown = Vec::new();
-    for piece in pieces {
-        let index = piece.index as usize;
-        assert!(index + 1 == shown.len() || index == shown.len());
-        assert!(index == 0 || shown[index - 1] == result[index - 1]);
-        apply_pieces(&mut shown, [piece]);
-        match (&shown[index], &result[index]) {
-            (Segment::Text(part), Segment::Text(whole)) => assert!(whole.text.starts_with(&part.text)),
-            (Segment::Code(part), Segment::Code(whole)) => {
-                assert!(whole.text.starts_with(&part.text) && whole.language == part.language);
-            }
-            // A drawing is always valid, and is replaced by the finished UI or by code.
-            (drawing @ Segment::Ui(_), Segment::Ui(_) | Segment::Code(_)) => drawing.check(&Limits::default()).unwrap(),
-            (shown, whole) => assert_eq!(shown, whole),
-        }
-    }
-    result
-}
-
-pub(crate) fn characters(text: &str) -> impl Iterator<Item = &str> {
-    text.split_inclusive(|_| true)
-}
-
-/// Parses whole, and checks that one character at a time gives the same.
-pub(crate) fn parse_with(text: &str, registry: &Registry) -> Vec<Segment> {
-    let whole = marker::parse(text, registry);
-    assert_eq!(stream(characters(text), registry), whole, "{text:?}");
-    whole
-}
+use crate::fuzz::markers::Echo;
+pub(crate) use crate::fuzz::markers::{characters, parse_with, stream, with_plugins};
 
 pub(crate) fn parse(text: &str) -> Vec<Segment> {
     parse_with(text, &Registry::default())
@@ -282,29 +244,6 @@ fn a_possible_widget_is_held_until_it_closes() {
         shown(&format!("Pick [CHOICE:x]\na={label}\n[/CHOICE]")),
         (vec![Segment::text("Pick "), Choice::new("x").option("a", label).into()], false)
     );
-}
-
-struct Echo(&'static str, bool);
-
-impl InlineKind for Echo {
-    fn name(&self) -> &str {
-        self.0
-    }
-
-    fn has_body(&self) -> bool {
-        self.1
-    }
-
-    fn parse(&self, header: &str, body: &str) -> Option<(Value, String)> {
-        (header != "bad").then(|| (json!([header, body]), "fallback".into()))
-    }
-}
-
-pub(crate) fn with_plugins() -> Registry {
-    let mut registry = Registry::default();
-    registry.register(Arc::new(Echo("poll", true))).unwrap();
-    registry.register(Arc::new(Echo("map", false))).unwrap();
-    registry
 }
 
 #[test]

@@ -1,3 +1,4 @@
+use antiphon_protocol::host::is_loopback;
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::secrets::{OAuth, Place, SecretRequest, SurfaceFacts, Target, holds_key, origin_of, route};
 use antiphon_protocol::widgets::Segment;
@@ -49,9 +50,20 @@ fn a_request_that_could_leak_is_not_valid() {
         (asking().secret("a\nb"), "/name"),
         (asking().secret("a").open_to_anyone(), "/anyone"),
         (asking().oauth(client("http://id.example/token")), "/oauth/tokenUrl"),
+        (asking().oauth(client("http://id.localhost/token")), "/oauth/tokenUrl"),
         (asking().oauth(client("https://id.example").parameter("state", "x")), "/oauth/parameters/state"),
     ] {
         assert_eq!(Segment::from(request).check(&Limits::default()).unwrap_err().path, path);
+    }
+}
+
+#[test]
+fn only_hosts_that_cannot_leave_this_machine_are_loopback() {
+    for host in ["localhost", "LocalHost", "127.8.0.1", "::1", "[::1]", "[::ffff:7f00:1]"] {
+        assert!(is_loopback(host), "{host}");
+    }
+    for host in ["", "db.localhost", "localhost.example", "127.0.0.1.example", "0.0.0.0", "192.0.2.1"] {
+        assert!(!is_loopback(host), "{host}");
     }
 }
 

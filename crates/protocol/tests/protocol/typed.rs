@@ -144,6 +144,7 @@ fn options_by_label_value_or_number() {
     }
     assert_eq!(pick("multiselect", &labels, "salt, pepper and oil; c"), Ok(json!(["vb", "vd"])));
     assert!(pick("multiselect", &labels, "c, rust").unwrap_err().starts_with("“rust” is not an option"));
+    assert!(pick("multiselect", &labels, "and ,,").unwrap_err().contains("is not an option"));
 }
 
 #[test]
@@ -190,4 +191,14 @@ proptest! {
         let read: time::DateTime = from_json(read("datetime", &time::spell(&moment)).unwrap());
         prop_assert_eq!(time::spell(&read.zoned()), time::spell(&moment));
     }
+}
+
+#[test]
+fn case_does_not_matter_before_a_full_date_and_time() {
+    assert_reads("datetime", &[("2027-03-05T09:00:00+00:00", "at 2027-03-05T10:00+01:00|At 2027-03-05T10:00+01:00")]);
+}
+
+#[test]
+fn every_kind_of_line_ending_becomes_a_line_feed() {
+    assert_eq!(read("textarea", "a\r\nb\rc\r\r\nd"), Ok(json!("a\nb\nc\n\nd")));
 }

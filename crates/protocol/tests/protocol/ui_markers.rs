@@ -5,7 +5,7 @@ use std::sync::Arc;
 use antiphon_protocol::marker::{self, Parser, Registry};
 use antiphon_protocol::people::Role;
 use antiphon_protocol::ui::{Spec, Ui};
-use antiphon_protocol::widgets::{Config, Segment, apply_pieces};
+use antiphon_protocol::widgets::{Config, Segment, apply_pieces, escape_markdown};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -228,5 +228,12 @@ proptest! {
         }
         let chunks: Vec<_> = text.chunks(size).map(<[_]>::concat).collect();
         prop_assert_eq!(stream(chunks.iter().map(String::as_str), &Registry::default()), parse(&text.concat()));
+    }
+}
+
+#[test]
+fn a_spec_in_escaped_text_stays_text() {
+    for body in [SPEC, PATCHES] {
+        assert_prose(&escape_markdown(&format!("You wrote:\n{body}\n")));
     }
 }

@@ -72,7 +72,8 @@ impl Runtime {
         address: &Address,
         CompletionQuery { command, argument, prefix }: CompletionQuery,
     ) -> Result<Completions, Error> {
-        let commands = self.commands_of(self.usable_agent(who, &address.kind)?);
+        self.catch_up(&address.kind).await?;
+        let commands = self.commands_of(&*self.usable_agent(who, &address.kind)?);
         let (in_effect, address) = match self.reach(who, address).await {
             Ok(known) => {
                 let row = self.row(known.entity.id, COMMANDS, &command).await?;
@@ -91,7 +92,7 @@ impl Runtime {
         let asked = Completing { runtime: self.clone(), principal: who.clone(), address, prefix };
         let offered = tokio::time::timeout(TIMEOUT, completer(asked)).await.unwrap_or_else(|late| Err(late.into()));
         let mut options = offered.map_err(|failure| {
-            tracing::warn!("could not complete {argument} of /{command}: {failure}");
+            tracing::warn!(error = %failure, "could not complete {argument} of /{command}");
             Error::new(ErrorKind::Unavailable, "completion_failed", format!("/{command} could not offer values."))
         })?;
         options.truncate(MAX_COMPLETIONS);

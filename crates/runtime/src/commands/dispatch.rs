@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use antiphon_protocol::command::{self, CommandSource, Invocation, Plan, Reading, SlashCommand};
 use antiphon_protocol::people::Role;
-use antiphon_protocol::widgets::{Followups, Segment};
+use antiphon_protocol::widgets::{FieldType, Followups, Segment};
 use serde_json::{Map, Value, json};
 
 use crate::agent::Handler;
@@ -16,14 +16,21 @@ const SUGGESTIONS: usize = 4;
 
 /// Runs the commands of this wake, and says whether that was all that it asked for.
 pub(crate) async fn dispatch(ctx: &Ctx) -> Outcome<bool> {
-    if let (Some(Resume::Command(name)), Some(answer)) = (ctx.resume(), ctx.answer()) {
+    if let (Some(Resume::Command(name) | Resume::ZonedCommand(name, _)), Some(answer)) = (ctx.resume(), ctx.answer()) {
         // A form can outlive its command, or its asker's role.
         match ctx.slash_commands().get(name).await?.and_then(|command| Some((handler(ctx, &command)?, command))) {
             None => ctx.reply(Segment::plain(format!("/{name} is no longer available."))),
             Some((handler, command)) if permitted(ctx, &command) => {
-                let mut values = answer.values.unwrap_or_default();
-                command.fill_defaults(&mut values);
-                run(ctx, &command, &handler, values).await?;
+                if let Some(resume @ Resume::ZonedCommand(_, text)) = ctx.resume() {
+                    match ctx.take_time_zone() {
+                        Some(again) => drop(ctx.ask(again.resume(resume.clone()))),
+                        None => start(ctx, &command, &handler, text).await?,
+                    }
+                } else {
+                    let mut values = answer.values.unwrap_or_default();
+                    command.fill_defaults(&mut values);
+                    run(ctx, &command, &handler, values).await?;
+                }
             }
             Some(_) => {}
         }
@@ -56,17 +63,26 @@ pub(crate) async fn dispatch(ctx: &Ctx) -> Outcome<bool> {
     for Invocation { name, text } in invocations {
         let command = &commands[&name];
         let Some(handler) = handler(ctx, command) else { continue };
-        let start = async |ctx: Ctx| match command::read_arguments(command, &text, &ctx.now()) {
-            Reading::Complete { values, .. } => run(&ctx, command, &handler, values).await,
-            Reading::Incomplete(form) => {
-                ctx.ask(Question::new(form).resume(Resume::Command(name)));
-                Ok(())
-            }
-        };
+        let begin = async |ctx: Ctx| start(&ctx, command, &handler, &text).await;
         // What follows may be a long reply that is stopped, so the command's work lands first.
-        if all_handled { start(ctx.clone()).await? } else { ctx.remember("command", start).await? }
+        if all_handled { begin(ctx.clone()).await? } else { ctx.remember("command", begin).await? }
     }
     Ok(all_handled)
+}
+
+/// Runs a command with the arguments that were typed, or asks for what it lacks.
+async fn start(ctx: &Ctx, command: &SlashCommand, handler: &Handler, text: &str) -> Outcome {
+    let reads_times = command.arguments.iter().any(|it| matches!(it.field.kind, FieldType::Time | FieldType::Datetime));
+    let name = command.name.clone();
+    let question = match reads_times.then(|| ctx.time_zone_question()).flatten() {
+        Some(question) => question.resume(Resume::ZonedCommand(name, text.to_owned())),
+        None => match command::read_arguments(command, text, &ctx.now()) {
+            Reading::Complete { values, .. } => return run(ctx, command, handler, values).await,
+            Reading::Incomplete(form) => Question::new(form).resume(Resume::Command(name)),
+        },
+    };
+    ctx.ask(question);
+    Ok(())
 }
 
 fn handler(ctx: &Ctx, command: &SlashCommand) -> Option<Handler> {
@@ -95,8 +111,8 @@ fn ask_if_paused(ctx: &Ctx, name: &str, outcome: Outcome) -> Outcome {
 
 /// Whether the principal may run it. If not, they are told so.
 fn permitted(ctx: &Ctx, SlashCommand { name, role, private, .. }: &SlashCommand) -> bool {
-    if *private && ctx.in_room() {
-        ctx.reply(Segment::plain(format!("/{name} is personal, so it works only in a private chat or in the app.")));
+    if *private && ctx.is_shared() {
+        ctx.reply(Segment::plain(format!("/{name} is personal, so it works only in a conversation of your own.")));
         return false;
     }
     let allowed = *role <= Some(ctx.principal().role);

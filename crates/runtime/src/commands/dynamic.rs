@@ -130,8 +130,9 @@ impl SlashCommands<'_> {
     /// Those of [`list`](Self::list) that the principal may run.
     pub async fn permitted(&self) -> Outcome<Vec<SlashCommand>> {
         let mut commands = self.list().await?;
-        commands
-            .retain(|command| command.role <= Some(self.0.principal().role) && !(command.private && self.0.in_room()));
+        commands.retain(|command| {
+            command.role <= Some(self.0.principal().role) && !(command.private && self.0.is_shared())
+        });
         Ok(commands)
     }
 

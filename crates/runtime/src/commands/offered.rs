@@ -13,7 +13,7 @@ pub(crate) struct Offered([(Role, Edit); 4]);
 impl Offered {
     /// A command that is not valid is left out, since it would otherwise make every conversation unreadable.
     pub(crate) fn new(plugin: &str, commands: Vec<SlashCommand>, limits: &Limits) -> Self {
-        let warn = |why: &_| tracing::warn!("a command of the plugin {plugin} is left out: {why}");
+        let warn = |why: &_| tracing::warn!(error = %why, "a command of the plugin {plugin} is left out");
         let valid: Vec<_> = commands.into_iter().filter_map(|it| it.checked(limits).inspect_err(warn).ok()).collect();
         Self([Role::Guest, Role::Member, Role::Admin, Role::Owner].map(|role| {
             (role, Edit::replace(plugin, valid.iter().filter(|it| it.role <= Some(role)).cloned().collect()))
@@ -60,9 +60,9 @@ impl Runtime {
         self.commands_of(agent).under(&layers).filter(|command| command.role <= Some(role)).cloned().collect()
     }
 
-    /// Whether an agent that takes this plugin's commands declares one with this name, which the plugin's would hide.
-    pub fn hides_command(&self, plugin: &str, name: &str) -> bool {
-        let mut takers = self.0.agents.iter().filter(|agent| agent.registrars.iter().any(|id| id == plugin));
-        takers.any(|agent| self.commands_of(agent).get(name).is_some())
+    /// The command of this name that an agent which takes this plugin's commands declares. The plugin's would hide it.
+    pub fn hidden_command(&self, plugin: &str, name: &str) -> Option<SlashCommand> {
+        let mut takers = self.0.agents.all().into_iter().filter(|agent| agent.registrars.iter().any(|id| id == plugin));
+        takers.find_map(|agent| self.commands_of(&agent).get(name).map(|(command, _)| command.clone()))
     }
 }

@@ -108,8 +108,8 @@ impl Runtime {
 
     /// Brings an entity's `slashCommands` up to date, and gives the stamp of the commands that it now has.
     pub(crate) async fn project_commands(&self, entity: &Entity) -> Result<String, Error> {
-        let agent = self.agent(&entity.kind)?;
         loop {
+            let agent = &self.agent(&entity.kind)?;
             let (declared, offered) = (self.commands_of(agent), self.offered_to(agent, &entity.owner).await?);
             let edits: Vec<&Edit> = offered.iter().collect();
             retry_races!(match self.plan_commands(entity.id, &declared, &edits).await? {
@@ -118,9 +118,9 @@ impl Runtime {
                 }
                 None => Ok(()),
             })?;
-            // A plugin may have changed meanwhile, and this commit may have landed after that change's own.
+            // A plugin or the agent may have changed meanwhile, and this commit may have landed after that change's own.
             let stamp = declared.stamp_with(&offered);
-            if self.command_stamp(agent, entity).await? == stamp {
+            if self.command_stamp(&*self.agent(&entity.kind)?, entity).await? == stamp {
                 return Ok(stamp);
             }
         }
@@ -136,17 +136,17 @@ impl Runtime {
         let (followed, connected) = self.0.hub.audience();
         let recent = self.0.entities.values().into_iter().filter(|known| connected.contains(&known.entity.owner));
         let open: HashSet<EntityId> = recent.map(|known| known.entity.id).chain(followed).collect();
-        let mut results = stream::iter(open).map(|id| self.project_plugins(id)).buffer_unordered(BATCH);
+        let mut results = stream::iter(open).map(|id| self.project_by_id(id)).buffer_unordered(BATCH);
         while let Some(result) = results.next().await {
             if let Some(error) = result.err().filter(|error| !error.erased()) {
-                tracing::warn!("could not update an open conversation's commands: {error}");
+                tracing::warn!(%error, "could not update an open conversation's commands");
             }
         }
     }
 
-    async fn project_plugins(&self, entity: EntityId) -> Result<(), Error> {
+    async fn project_by_id(&self, entity: EntityId) -> Result<(), Error> {
         let entity = self.store().read(entity, Vec::new()).await?.entity;
-        if self.agent(&entity.kind).is_ok_and(|agent| agent.takes_plugins || !agent.registrars.is_empty()) {
+        if self.has_agent(&entity.kind) {
             self.project_commands(&entity).await?;
         }
         Ok(())

@@ -11,7 +11,7 @@ use antiphon_protocol::marker::Registry;
 use antiphon_protocol::people::Role;
 use antiphon_protocol::plugins::{CAPABILITIES_CARD, PROFILE_CARD};
 use antiphon_protocol::widgets::Field;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use serde_json::Map;
 use tokio::sync::watch;
 
@@ -52,8 +52,7 @@ impl State {
         let working = settings.is_working().then_some(&*settings);
         let mut tools = working.map(|settings| plugin.tools(settings)).unwrap_or_default();
         let mut slots = working.map(|settings| plugin.slot_widgets(settings)).unwrap_or_default();
-        let warn =
-            |what: &str, why: String| tracing::warn!("a {what} of the plugin {} is left out: {why}", plugin.id());
+        let warn = |what: &str, why: String| tracing::warn!(error = %why, "a {what} of the plugin {} is left out", plugin.id());
         tools.retain(|tool| {
             crate::tools::check_names(std::slice::from_ref(tool)).map_err(|why| warn("tool", why)).is_ok()
         });
@@ -80,8 +79,8 @@ impl State {
 #[derive(Default)]
 pub(super) struct Snapshot {
     pub(super) states: Vec<Arc<State>>,
-    /// The commands of each agent that takes plugins.
-    commands: HashMap<String, Arc<CommandSet>>,
+    /// For each agent that takes plugins: its own commands, and those joined with the plugins'.
+    commands: Mutex<HashMap<String, [Arc<CommandSet>; 2]>>,
 }
 
 impl Snapshot {
@@ -217,15 +216,25 @@ impl Runtime {
         // In a task of its own, because the caller may be a service that another rebuild is stopping.
         self.0.tasks.spawn(async move {
             if let Err(error) = runtime.rebuild_plugins(Some(&plugin)).await {
-                tracing::error!("could not refresh the plugin {plugin}: {error}");
+                tracing::error!(%error, "could not refresh the plugin {plugin}");
             }
         });
     }
 
     /// The commands that an agent's entities have, beneath any that a handler registered.
     pub(crate) fn commands_of(&self, agent: &Agent) -> Arc<CommandSet> {
-        let joined = agent.takes_plugins.then(|| self.0.plugins.snapshot.read().commands.get(&agent.name).cloned());
-        joined.flatten().unwrap_or_else(|| agent.commands.clone())
+        if !agent.takes_plugins {
+            return agent.commands.clone();
+        }
+        let snapshot = self.0.plugins.snapshot();
+        let mut known = snapshot.commands.lock();
+        if let Some([_, joined]) = known.get(&agent.name).filter(|[own, _]| Arc::ptr_eq(own, &agent.commands)) {
+            return joined.clone();
+        }
+        let offered = snapshot.states.iter().flat_map(|state| state.commands.iter().map(|it| (state.id(), it)));
+        let joined = Arc::new(agent.commands.joined(offered, self.limits()));
+        known.insert(agent.name.clone(), [agent.commands.clone(), joined.clone()]);
+        joined
     }
 
     /// Hears that a record changed.
@@ -252,7 +261,7 @@ impl Runtime {
                 && let Some(runtime) = weak.upgrade().map(Runtime)
             {
                 if let Err(error) = runtime.rebuild_plugins(None).await {
-                    tracing::error!("could not read the plugins' settings: {error}");
+                    tracing::error!(%error, "could not read the plugins' settings");
                     drop(runtime);
                     tokio::time::sleep(RETRY_AFTER).await;
                     stale.mark_changed();
@@ -281,12 +290,7 @@ impl Runtime {
             });
         }
         if changed {
-            let offered = || states.iter().flat_map(|state| state.commands.iter().map(|it| (state.id(), it)));
-            let takers = self.0.agents.iter().filter(|agent| agent.takes_plugins);
-            let join =
-                |agent: &Arc<Agent>| (agent.name.clone(), agent.commands.joined(offered(), self.limits()).into());
-            *plugins.snapshot.write() =
-                Arc::new(Snapshot { commands: takers.map(join).collect(), states: states.clone() });
+            *plugins.snapshot.write() = Arc::new(Snapshot { states: states.clone(), ..Snapshot::default() });
             plugins.rebuilt.send_replace(());
             self.0.hub.changed(Some(OWNER), "plugins");
             self.0.hub.changed(None, "extensions");

@@ -46,7 +46,7 @@ impl Runtime {
             }
             Err(error) if error.code() == "storage_unavailable" => Err(error),
             Err(error) => {
-                tracing::warn!("{parameter} of the plugin {plugin} cannot be used: {error}");
+                tracing::warn!(%error, "{parameter} of the plugin {plugin} cannot be used");
                 Ok(None)
             }
         }

@@ -80,7 +80,7 @@ impl ServiceHost {
             self.runtime.commit_records(Vec::new(), vec![write]).await
         };
         if let Err(error) = write.await {
-            tracing::warn!("could not store the status of the plugin {}: {error}", self.plugin);
+            tracing::warn!(%error, "could not store the status of the plugin {}", self.plugin);
         }
     }
 
@@ -114,7 +114,7 @@ impl ServiceHost {
                 Ok(Err(failure)) => self.settings.mask(&failure.to_string()),
                 Err(_) => "The plugin hit a bug. The server's log has the details.".to_owned(),
             };
-            tracing::warn!("the service of the plugin {} failed: {reason}", self.plugin);
+            tracing::warn!(plugin = self.plugin, error = reason, "a service failed");
             let failure = PluginStatus::error(reason);
             self.set_status(Some(failure)).await;
             if started.elapsed() > LONGEST_BACKOFF {

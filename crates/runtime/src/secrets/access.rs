@@ -1,7 +1,8 @@
 //! What a handler may do with secrets.
 //!
-//! A wake reaches its principal's secrets and, for the owner, the installation's. Of those, a child entity or a
-//! room reaches only the ones that it asked for itself or has been granted.
+//! A wake reaches its principal's secrets and, for the owner, the installation's. Of those, a child entity, a
+//! room or someone else's conversation reaches only the ones that it asked for itself or has been granted. A handler
+//! in another process, which any admin can register, reaches only the ones that its entity type asked for.
 
 use std::time::Duration;
 
@@ -26,8 +27,8 @@ pub(crate) enum SecretEffect {
 impl Ctx {
     /// Reads a secret, or gives `None` if there is none to be had without asking. The read is audited.
     ///
-    /// A name alone means the principal's own. An OAuth token is renewed when needed. Keep the value out of replies,
-    /// state and the results of steps, which are stored as they are.
+    /// A name alone means the principal's own. An OAuth token is renewed when needed. It is masked in this wake's
+    /// replies, but keep it out of state and the results of steps, which are stored as they are.
     pub async fn secret(&self, secret: impl Into<SecretRef>) -> Outcome<Option<Secret>> {
         let (secret, runtime, who, address) = (secret.into(), self.runtime(), self.principal(), self.address());
         let holder = holder(secret.installation, &who.id);
@@ -35,7 +36,7 @@ impl Ctx {
             return Err(Error::forbidden("The installation's secrets serve only its owner.").into());
         }
         let Some(kept) = runtime.current(&holder, &secret.name).await? else { return Ok(None) };
-        if !is_own(&kept, &address, self.parent().is_some() || self.in_room())
+        if !runtime.is_own(&kept, &address, self.parent().is_some() || self.is_shared())
             && !runtime.is_secret_granted(&kept, &address).await?
         {
             return Ok(None);
@@ -43,6 +44,7 @@ impl Ctx {
         let read =
             runtime.plan_audit(AuditAction::Read, (&holder, &kept.name), Some(who.into()), Some(address.into()))?;
         runtime.commit_records(Vec::new(), vec![read]).await?;
+        self.note_secret_read();
         Ok(Some(runtime.0.vault.reveal(&kept)?))
     }
 
@@ -57,11 +59,15 @@ impl Ctx {
     }
 }
 
-fn is_own(kept: &Kept, entity: &Address, is_confined: bool) -> bool {
-    !is_confined || kept.asked_in == Some(entity.to_string())
-}
-
 impl Runtime {
+    fn is_own(&self, kept: &Kept, entity: &Address, is_confined: bool) -> bool {
+        let asker = kept.asked_in.as_deref().and_then(|asker| asker.parse::<Address>().ok());
+        if is_confined {
+            return asker.as_ref() == Some(entity);
+        }
+        self.agent(&entity.kind).is_ok_and(|agent| !agent.is_remote) || asker.is_some_and(|it| it.kind == entity.kind)
+    }
+
     /// Adds an effect of `entity` to a commit in the making. The caller has checked that a grant is to its child.
     pub(crate) async fn plan_secret_effect(
         &self,
@@ -81,8 +87,7 @@ impl Runtime {
                 stored.map(|stored| stored.value)
             }
         };
-        let kept = kept
-            .filter(|kept| is_own(kept, &address, entity.parent.is_some() || entity.owner == crate::surfaces::ROOMS));
+        let kept = kept.filter(|kept| self.is_own(kept, &address, entity.parent.is_some() || entity.owner != who.id));
         let kept = kept.ok_or_else(|| Error::not_found(format_args!("secret {:.200} to use here", secret.name)))?;
         match effect {
             SecretEffect::Grant(_, _, time) if *time > LONGEST_GRANT => {

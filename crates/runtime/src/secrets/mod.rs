@@ -14,7 +14,9 @@ mod links;
 mod manage;
 mod oauth;
 mod requests;
+mod rotation;
 mod scan;
+mod sealed_tokens;
 mod tokens;
 mod vault;
 
@@ -26,6 +28,8 @@ pub use self::dispatch::{Delivery, Dispatch};
 pub use self::key::SecretKey;
 pub use self::links::{ENTRY_PATH, SIGN_IN_RETURN_PATH};
 pub use self::requests::{RequestState, RequestedSecret};
+pub(crate) use self::rotation::is_sealed;
+pub use self::rotation::{KeySource, Rotated, rotate_key};
 pub use self::tokens::{TokenCall, TokenClient};
 pub use self::vault::Secret;
 pub(crate) use self::vault::{SECRETS_SPACE, Setup, Vault};

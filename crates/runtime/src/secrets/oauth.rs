@@ -31,6 +31,13 @@ pub(super) struct SignIn {
     redirect_uri: String,
 }
 
+impl Link {
+    /// Its sealed value if it has one, with its context.
+    pub(super) fn sealed(&mut self, hash: &str) -> Vec<(String, &mut Sealed)> {
+        self.sign_in.iter_mut().map(|begun| (hash.to_owned(), &mut begun.verifier)).collect()
+    }
+}
+
 impl Entry {
     fn oauth(&self) -> Result<&OAuth, Error> {
         self.request.oauth.as_deref().ok_or_else(|| Error::invalid_at("", "This request is not for a sign-in."))

@@ -13,7 +13,7 @@ use antiphon_protocol::answer::Checked;
 use antiphon_protocol::command::{self, Plan, Reading, SlashCommand};
 use antiphon_protocol::composer::{self, ComposerInput};
 use antiphon_protocol::people::Principal;
-use antiphon_protocol::secrets::{Holder, holds_key};
+use antiphon_protocol::secrets::{Holder, find_keys, holds_key};
 use antiphon_protocol::widgets::{Field, FieldType, Segment};
 use antiphon_store::{Entity, Query};
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
@@ -31,6 +31,9 @@ const SHORTEST_MASKED: usize = 6;
 /// A refusal cannot be overruled, so it takes a longer one.
 const SHORTEST_REFUSED: usize = 8;
 
+/// An automaton takes about 200 bytes for each byte of a secret, so longer forms are searched for one by one.
+const LONGEST_PATTERN: usize = 128;
+
 const PASTED_KEY: &str = "This looks like a key, so it was not sent or stored. A key belongs in a secure field.";
 
 /// One holder's values, in the forms in which programs echo them.
@@ -38,15 +41,19 @@ pub(super) struct Scanner {
     automaton: Option<AhoCorasick>,
     /// For each pattern, the secret's name and the length of its value.
     secrets: Vec<(String, usize)>,
+    /// The forms that are too long for the automaton, each with the same.
+    long: Vec<(String, (String, usize))>,
 }
 
 impl Scanner {
     fn matches<'a>(&'a self, text: &'a str, shortest: usize) -> impl Iterator<Item = (Range<usize>, &'a str)> {
         let found = self.automaton.iter().flat_map(move |automaton| automaton.find_overlapping_iter(text));
-        found.filter_map(move |found| {
-            let (name, length) = &self.secrets[found.pattern()];
-            (*length >= shortest).then(|| (found.range(), name.as_str()))
-        })
+        let short = found.map(|found| (found.range(), &self.secrets[found.pattern()]));
+        let long =
+            self.long.iter().filter(move |(form, _)| form.len() <= text.len()).flat_map(move |(form, secret)| {
+                text.match_indices(form.as_str()).map(move |(at, found)| (at..at + found.len(), secret))
+            });
+        short.chain(long).filter_map(move |(range, (name, length))| (*length >= shortest).then_some((range, &**name)))
     }
 }
 
@@ -101,10 +108,12 @@ fn each_text(value: &Value, visit: &mut impl FnMut(&str) -> Result<(), Error>) -
 
 fn mask(scanners: &[Arc<Scanner>], text: &str) -> Option<String> {
     let mut found: Vec<_> = scanners.iter().flat_map(|scanner| scanner.matches(text, SHORTEST_MASKED)).collect();
+    found.extend(find_keys(text).map(|range| (range, "key")));
     if found.is_empty() {
         return None;
     }
-    found.sort_unstable_by_key(|(range, _)| (range.start, usize::MAX - range.end));
+    // The sort is stable, so a stored key goes by its name.
+    found.sort_by_key(|(range, _)| (range.start, usize::MAX - range.end));
     let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
     for (range, name) in found {
         if range.start >= done {
@@ -127,7 +136,8 @@ fn mask_json(scanners: &[Arc<Scanner>], value: Value) -> Value {
 }
 
 impl Ctx {
-    /// `text` with the principal's and the installation's secrets replaced by `[secret:NAME]`.
+    /// `text` with the principal's and the installation's secrets replaced by `[secret:NAME]`, and anything else that
+    /// is shaped like a well-known key by `[secret:key]`.
     pub async fn mask(&self, text: &str) -> Outcome<String> {
         Ok(self.runtime().mask(self.principal(), text).await?)
     }
@@ -161,8 +171,18 @@ impl Runtime {
         if is_typed {
             self.screen_arguments(who, entity, payload).await?;
         }
-        let (scanners, path) = (self.screening_scanners(who).await?, if is_typed { "/source" } else { "" });
-        each_text(payload, &mut |text| screen(&scanners, path, text, allow_key))
+        self.screen_json(who, if is_typed { "/source" } else { "" }, payload, allow_key).await
+    }
+
+    pub(crate) async fn screen_json(
+        &self,
+        who: &Principal,
+        path: &str,
+        value: &Value,
+        allow_key: bool,
+    ) -> Result<(), Error> {
+        let scanners = self.screening_scanners(who).await?;
+        each_text(value, &mut |text| screen(&scanners, path, text, allow_key))
     }
 
     /// Refuses a command whose secret argument was typed with it.
@@ -170,17 +190,16 @@ impl Runtime {
         if payload["nodes"].as_array().is_none_or(Vec::is_empty) {
             return Ok(());
         }
-        let (input, declared) = (ComposerInput::deserialize(payload)?, self.commands_of(self.agent(&entity.kind)?));
+        let input = ComposerInput::deserialize(payload)?;
         let names: HashSet<&str> = input.nodes().iter().filter_map(|node| node.command_name()).collect();
-        let mut commands: HashMap<&str, &SlashCommand> =
-            declared.list.iter().map(|it| (it.name.as_str(), it)).filter(|(name, _)| names.contains(name)).collect();
-        // Only a name that the agent does not declare costs a read: a handler may have registered it.
-        let others = names.iter().filter(|name| !commands.contains_key(**name));
-        let others: Vec<Query> = others.map(|name| Query::Key(COMMANDS, (*name).to_owned())).collect();
-        let found = if others.is_empty() { Vec::new() } else { self.store().read(entity.id, others).await?.found };
-        let registered: Vec<SlashCommand> =
-            found.iter().flat_map(|it| &it.rows).map(decode).collect::<Result<_, _>>()?;
-        commands.extend(registered.iter().map(|it| (it.name.as_str(), it)));
+        if names.is_empty() {
+            return Ok(());
+        }
+        // The rows are the commands in effect, whoever declared or registered them.
+        let queries = names.iter().map(|name| Query::Key(COMMANDS, (*name).to_owned())).collect();
+        let found = self.store().read(entity.id, queries).await?.found;
+        let known: Vec<SlashCommand> = found.iter().flat_map(|it| &it.rows).map(decode).collect::<Result<_, _>>()?;
+        let commands: HashMap<&str, &SlashCommand> = known.iter().map(|it| (it.name.as_str(), it)).collect();
         let find = |name: &str| commands.get(name).copied();
         let is_secret = |field: &Field| field.kind == FieldType::Secret;
         let Plan::Run(invocations) = command::plan(&input, |name| find(name).is_some()) else {
@@ -257,20 +276,23 @@ impl Runtime {
     }
 
     async fn read_scanner(&self, holder: &Holder) -> Result<Option<Scanner>, Error> {
-        let (mut patterns, mut secrets) = (Vec::new(), Vec::new());
+        let (mut patterns, mut secrets, mut long) = (Vec::new(), Vec::new(), Vec::new());
         for stored in SECRETS.list(self.store(), all_of(holder)).await? {
             // A damaged secret cannot be read, so it cannot leak either.
             let Ok(secret) = self.0.vault.reveal(&stored.value) else { continue };
             let value = secret.value.expose_secret();
             if value.len() >= SHORTEST_MASKED {
-                patterns.extend(forms(value));
-                secrets.resize(patterns.len(), (stored.value.name, value.len()));
+                let (mut forms, secret) = (forms(value), (stored.value.name, value.len()));
+                let too_long = forms.extract_if(.., |form| form.len() > LONGEST_PATTERN);
+                long.extend(too_long.map(|form| (form, secret.clone())));
+                patterns.extend(forms);
+                secrets.resize(patterns.len(), secret);
             }
         }
         // A DFA would take a kilobyte for each byte of each secret.
         let build = || AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&patterns);
         let automaton = (!patterns.is_empty()).then(build).transpose();
         let automaton = automaton.map_err(|cause| Error::new(ErrorKind::Internal, "internal", cause.to_string()))?;
-        Ok(Some(Scanner { automaton, secrets }))
+        Ok(Some(Scanner { automaton, secrets, long }))
     }
 }

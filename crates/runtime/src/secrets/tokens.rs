@@ -86,8 +86,19 @@ impl Tokens {
 }
 
 /// A refresh token opens only for the endpoint that issued it.
-fn refresh_context(kept: &Kept, client: &OAuth) -> String {
-    json!([kept.sealing_context(), client.token_url]).to_string()
+fn refresh_context(secret_context: &str, client: &OAuth) -> String {
+    json!([secret_context, client.token_url]).to_string()
+}
+
+impl Renewal {
+    /// Its refresh token, with its context.
+    pub(super) fn sealed(&mut self, secret_context: &str) -> Option<(String, &mut Sealed)> {
+        Some((refresh_context(secret_context, &self.client), self.refresh_token.as_mut()?))
+    }
+
+    pub(super) fn is_claimed(&self, now: Millis) -> bool {
+        self.claim.as_ref().is_some_and(|(_, until)| *until > now)
+    }
 }
 
 impl Runtime {
@@ -129,7 +140,10 @@ impl Runtime {
         let (key, now) = (self.0.vault.key()?, self.millis());
         let renewal = Renewal {
             client: client.clone(),
-            refresh_token: tokens.refresh.as_ref().map(|token| key.seal(&refresh_context(&kept, client), token)),
+            refresh_token: tokens
+                .refresh
+                .as_ref()
+                .map(|token| key.seal(&refresh_context(&kept.sealing_context(), client), token)),
             renew_at: tokens.life.map(|life| now + life - MARGIN.min(life / 2)),
             expires_at: tokens.life.map(|life| now + life),
             claim: None,
@@ -146,7 +160,7 @@ impl Runtime {
             if !has_come(if renewal.refresh_token.is_some() { renewal.renew_at } else { renewal.expires_at }) {
                 return Ok(Some(stored.value));
             }
-            if renewal.claim.as_ref().is_some_and(|(_, until)| *until > self.millis()) {
+            if renewal.is_claimed(self.millis()) {
                 tokio::time::sleep(CLAIM_POLL).await;
                 continue;
             }
@@ -182,7 +196,7 @@ impl Runtime {
 
     async fn refresh(&self, old: &Kept, renewal: &Renewal) -> Result<Option<Kept>, Error> {
         let Some(sealed) = &renewal.refresh_token else { return Ok(None) };
-        let token = self.0.vault.unseal(&refresh_context(old, &renewal.client), sealed)?;
+        let token = self.0.vault.unseal(&refresh_context(&old.sealing_context(), &renewal.client), sealed)?;
         let grant = [("grant_type", "refresh_token"), ("refresh_token", token.expose_secret())];
         let mut tokens = match self.call_token_endpoint(&renewal.client, &grant).await {
             Err(error) if error.code() == INVALID_GRANT => return Ok(None),

@@ -13,9 +13,11 @@ use serde_json::json;
 
 use super::dispatch::Dispatchers;
 use super::key::{Sealed, SecretKey, unusable};
+use super::rotation::{self, KeySource};
 use super::scan::Scanner;
 use super::tokens::{Renewal, TokenClient};
-use crate::records::{ReadCache, Space, Stored, random_hex};
+use crate::cache::ReadCache;
+use crate::records::{Space, Stored, random_hex};
 use crate::{Builder, Error, ErrorKind, Runtime};
 
 const MAX_VALUE_BYTES: usize = 16 << 10;
@@ -96,24 +98,10 @@ pub(crate) struct Vault {
 }
 
 impl Vault {
-    /// Refuses a key that the stored secrets were not sealed with, so that they never end up under two.
+    /// Refuses a key that is not the installation's.
     pub(crate) async fn open(setup: Setup, store: &dyn Store) -> Result<Self, Error> {
-        let needed = SECRETS.list(store, RecordFilter { tag: None, last: Some(1) }).await?.pop();
-        let file = setup.key_file.filter(|_| setup.key.is_none());
-        let found = setup.key.or(file.as_deref().map(SecretKey::read).transpose()?.flatten());
-        let source = file.as_ref().map_or("the key given".to_owned(), |path| format!("the key in {}", path.display()));
-        let refusal = |fault: &str| {
-            unusable(format!(
-                "This data holds encrypted secrets, and {source} is {fault}. Nothing was changed. \
-                 Restore the key file that they were stored with, or set ANTIPHON_SECRET_KEY to their key."
-            ))
-        };
-        let key = match (found, needed) {
-            (Some(key), Some(needed)) if key.id != needed.value.value.key => return Err(refusal("not theirs")),
-            (None, Some(_)) => return Err(refusal("missing")),
-            (None, None) => file.as_deref().map(SecretKey::create).transpose()?,
-            (key, _) => key,
-        };
+        let source = setup.key.map(KeySource::Given).or(setup.key_file.map(KeySource::File));
+        let key = rotation::join(store, source.as_ref()).await?;
         Ok(Self { key, token_client: setup.token_client, dispatchers: setup.dispatchers, scanners: ReadCache::new() })
     }
 
@@ -193,6 +181,17 @@ impl Kept {
 
     pub(super) fn sealing_context(&self) -> String {
         sealing_context(&self.holder, &self.name, self.origin.as_deref())
+    }
+
+    /// Each of its sealed values, with its context.
+    pub(super) fn sealed(&mut self) -> Vec<(String, &mut Sealed)> {
+        let context = self.sealing_context();
+        let refresh = self.renewal.as_mut().and_then(|renewal| renewal.sealed(&context));
+        refresh.into_iter().chain([(context, &mut self.value)]).collect()
+    }
+
+    pub(super) fn is_being_renewed(&self, now: Millis) -> bool {
+        self.renewal.as_ref().is_some_and(|renewal| renewal.is_claimed(now))
     }
 
     pub(super) fn put(&self) -> Result<Write, Error> {

@@ -53,10 +53,15 @@ impl Ctx {
         self.entity_owner() == ROOMS
     }
 
-    /// The role that decides which tools and context the wake gets. In a room it is at most a member's, because
-    /// anyone's words steer the model there, and everyone reads the result.
+    /// Whether anyone but the principal can read what it says: it is a room's conversation, or someone else's.
+    pub fn is_shared(&self) -> bool {
+        self.channel() != crate::Channel::Private
+    }
+
+    /// The role that decides which tools and context the wake gets. In a [shared](Self::is_shared) conversation it is
+    /// at most a member's, because other people's words steer the model there, and they read the result.
     pub fn role(&self) -> Role {
-        if self.in_room() { self.principal().role.min(Role::Member) } else { self.principal().role }
+        if self.is_shared() { self.principal().role.min(Role::Member) } else { self.principal().role }
     }
 }
 
@@ -117,6 +122,7 @@ impl Bridge {
         pinned: bool,
         mut changes: Changes,
     ) -> Result<Address, Error> {
+        self.runtime.catch_up(agent).await?;
         if self.runtime.usable_agent(who, agent)?.worker {
             return Err(Error::forbidden(format!("Only a handler can spawn a {agent}.")));
         }

@@ -6,9 +6,11 @@
 //! - Whatever a chat should see leaves a post in its outbox, in the commit that causes it.
 //! - Whatever comes from a chat lands in one commit with the mark that it was seen, so a repeat changes nothing.
 
+mod bookmarks;
 mod chats;
 mod outbox;
 mod pairing;
+mod presence;
 mod route;
 
 use std::sync::Arc;
@@ -22,12 +24,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+pub use self::bookmarks::Bookmark;
 pub(crate) use self::chats::{BINDINGS, CHAT_PREFIX, ROOMS, chat_of, owner_of};
 pub use self::outbox::{Doorbell, Post, Posted};
-pub use self::pairing::Standing;
-pub(crate) use self::pairing::{IDENTITIES, LATEST};
+pub(crate) use self::pairing::IDENTITIES;
+pub use self::pairing::{Decided, Standing};
+pub(crate) use self::presence::LATEST;
 pub(crate) use self::route::Route;
-use crate::records::{ReadCache, Space, random_hex};
+use crate::cache::ReadCache;
+use crate::records::{Space, random_hex};
 use crate::{Clock, Error, Runtime};
 
 /// A connector's own values, under its platform's id.

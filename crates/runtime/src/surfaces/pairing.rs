@@ -21,12 +21,14 @@ use crate::{Access, Error, OWNER, Runtime};
 
 /// By platform and account, and tagged with the person.
 pub(crate) const IDENTITIES: Space<Identity> = Space::new("surface_identities");
-/// By person, and tagged so: the private chat that they last used.
-pub(crate) const LATEST: Space<Chat> = Space::new("surface_latest");
 /// By platform and group, and tagged with the platform.
 const ADMISSIONS: Space<Group> = Space::new("surface_admissions");
 /// By platform and account, and tagged with the platform.
 const REQUESTS: Space<Request> = Space::new("surface_requests");
+/// By platform and account: how its last request ended.
+const DECISIONS: Space<Decided> = Space::new("surface_decisions");
+/// By platform and account: those that were unpaired or removed, which no admitted group lets back in.
+const BARRED: Space<()> = Space::new("surface_barred");
 /// By platform and the code's hash, and tagged with the person.
 const CODES: Space<Code> = Space::new("surface_codes");
 /// By platform, once its bot has connected.
@@ -83,6 +85,20 @@ pub enum Standing {
     Stranger,
 }
 
+/// How a request ended.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decided {
+    /// The owner let the account in.
+    Approved,
+    /// The owner admitted this group.
+    Admitted(Group),
+    /// The owner ignored it.
+    Ignored,
+    /// The account sent a pairing code.
+    Paired,
+}
+
 /// The digits of a code, however it was spaced and cased.
 fn code_digits(text: &str) -> Option<String> {
     let digits: String = text.chars().filter(|c| !c.is_whitespace() && *c != '-').take(CODE_DIGITS + 1).collect();
@@ -119,11 +135,13 @@ impl Bridge {
             (Some((identity, person)), None) if !chat.room && identity.through.iter().any(|it| is_admitted(&it)) => {
                 Standing::Visiting(person)
             }
-            (None, Some(group)) => {
+            (None, Some(group)) if !self.is_barred(&account.id).await? => {
                 let (person, key) = (new_member(account), self.key(&account.id));
                 let stale = IDENTITIES.get(self.runtime.store(), &key).await?.map(|stored| stored.version);
                 let writes = vec![person_put(&person)?, self.identity_put(account, &person.id, Some(group.clone()))?];
-                self.runtime.commit_records(vec![IDENTITIES.check(key, stale)], writes).await?;
+                self.runtime
+                    .commit_records(vec![BARRED.check(&key, None), IDENTITIES.check(key, stale)], writes)
+                    .await?;
                 Standing::Admitted(Arc::new(person))
             }
             _ => Standing::Stranger,
@@ -133,21 +151,6 @@ impl Bridge {
     /// The person whose private chat this is.
     pub async fn person_in(&self, chat: &Chat) -> Result<Option<Arc<Principal>>, Error> {
         Ok(if chat.room { None } else { self.identity(&chat.id).await?.map(|(_, person)| person) })
-    }
-
-    /// A person's private chat on this platform.
-    pub async fn private_chat(&self, person: &str) -> Result<Option<Chat>, Error> {
-        let latest = self.runtime.latest_chat(person).await?;
-        let all = latest.into_iter().chain(self.runtime.private_chats(person).await?);
-        Ok({ all }.find(|chat| chat.platform == *self.platform))
-    }
-
-    /// Notes that this private chat is where its person now is.
-    pub async fn note_presence(&self, person: &str, chat: &Chat, changes: &mut Changes) -> Result<(), Error> {
-        if self.runtime.last_used(person).await?.as_deref() != Some(chat) {
-            changes.writes.push(Write::PutRecord(PutRecord { tag: Some(person.into()), ..LATEST.put(person, chat)? }));
-        }
-        Ok(())
     }
 
     /// If `text` is a current pairing code: has the changes spend it on this account, and gives its person.
@@ -163,8 +166,8 @@ impl Bridge {
         let Some(person) = self.runtime.principal(&code.value.person).await? else { return Ok(None) };
         changes.checks.push(CODES.check(&code.key, Some(code.version)));
         changes.writes.extend([CODES.delete(code.key), self.identity_put(account, &person.id, None)?]);
-        changes.writes.push(REQUESTS.delete(self.key(&account.id)));
-        changes.writes.extend(self.tell_owner(&account.id).await?);
+        changes.writes.extend([REQUESTS.delete(self.key(&account.id)), BARRED.delete(self.key(&account.id))]);
+        self.conclude(&account.id, &Decided::Paired, changes).await?;
         Ok(Some(person))
     }
 
@@ -190,6 +193,8 @@ impl Bridge {
             return Ok(false);
         }
         let groups = match &earlier {
+            // Admitting one would not let them in.
+            _ if self.is_barred(&account.id).await? => Vec::new(),
             Some(earlier) if groups.is_empty() => earlier.listed.groups.clone(),
             _ => groups.to_vec(),
         };
@@ -198,6 +203,7 @@ impl Bridge {
             .writes
             .extend(waiting.iter().skip(MAX_REQUESTS - 1).map(|it| REQUESTS.delete(self.key(&it.account.id))));
         let listed = PairingRequest { account: account.clone(), groups, asked_at: now };
+        changes.writes.push(DECISIONS.delete(&key));
         changes.writes.push(self.request_put(key, &Request { listed, chat: chat.clone(), denied: false })?);
         if waiting.len() < MAX_ANNOUNCED {
             changes.writes.extend(self.tell_owner(&account.id).await?);
@@ -208,6 +214,11 @@ impl Bridge {
     /// An account's request, while it waits.
     pub async fn request(&self, account: &str) -> Result<Option<PairingRequest>, Error> {
         Ok(self.stored_request(account).await?.filter(|it| !it.value.denied).map(|it| it.value.listed))
+    }
+
+    /// How an account's last request ended, for a week.
+    pub async fn decision(&self, account: &str) -> Result<Option<Decided>, Error> {
+        Ok(DECISIONS.get(self.runtime.store(), &self.key(account)).await?.map(|stored| stored.value))
     }
 
     /// Decides a request. For the owner only.
@@ -222,13 +233,15 @@ impl Bridge {
         let stored = self.stored_request(account).await?.filter(|it| !it.value.denied);
         let Stored { key, version, value: request } = stored.ok_or_else(|| Error::not_found("such open request"))?;
         changes.checks.push(REQUESTS.check(&key, Some(version)));
-        changes.writes.extend(self.tell_owner(account).await?);
         match decision {
             PairingDecision::Deny => {
+                self.conclude(account, &Decided::Ignored, &mut changes).await?;
                 changes.writes.push(self.request_put(key, &Request { denied: true, ..request })?);
                 return changes.commit().await;
             }
             PairingDecision::Approve => {
+                self.conclude(account, &Decided::Approved, &mut changes).await?;
+                changes.writes.push(BARRED.delete(&key));
                 let known = self.identity(account).await?.map(|(_, person)| person.id.clone());
                 let new = new_member(&request.listed.account);
                 changes.writes.extend(known.is_none().then(|| person_put(&new)).transpose()?);
@@ -240,10 +253,12 @@ impl Bridge {
                     group.ok_or_else(|| Error::invalid_at("/group", "That is not one of the request's groups."))?;
                 let record = ADMISSIONS.put(self.key(&group.id), group)?;
                 changes.writes.push(Write::PutRecord(PutRecord { tag: Some(self.platform.to_string()), ..record }));
+                let decided = Decided::Admitted(group.clone());
+                self.conclude(account, &decided, &mut changes).await?;
                 for other in REQUESTS.tagged(self.runtime.store(), &self.platform).await? {
                     if other.value.chat.room && other.value.listed.groups.contains(group) {
                         changes.writes.push(REQUESTS.delete(other.key));
-                        changes.writes.extend(self.tell_owner(&other.value.listed.account.id).await?);
+                        self.conclude(&other.value.listed.account.id, &decided, &mut changes).await?;
                     }
                 }
             }
@@ -293,6 +308,17 @@ impl Bridge {
         let mut waiting: Vec<PairingRequest> = all.filter(|it| !it.value.denied).map(|it| it.value.listed).collect();
         waiting.sort_by_key(|request| std::cmp::Reverse(request.asked_at));
         Ok(waiting)
+    }
+
+    async fn is_barred(&self, account: &str) -> Result<bool, Error> {
+        Ok(BARRED.get(self.runtime.store(), &self.key(account)).await?.is_some())
+    }
+
+    async fn conclude(&self, account: &str, how: &Decided, changes: &mut Changes) -> Result<(), Error> {
+        let expires = Some(self.runtime.millis() + REQUEST_LIFE);
+        changes.writes.push(Write::PutRecord(PutRecord { expires, ..DECISIONS.put(self.key(account), how)? }));
+        changes.writes.extend(self.tell_owner(account).await?);
+        Ok(())
     }
 
     async fn tell_owner(&self, account: &str) -> Result<Option<Write>, Error> {
@@ -359,12 +385,12 @@ impl Runtime {
         retry_races!(bridge.decide(by.principal(), account, decision, bridge.changes()).await)
     }
 
-    /// Makes an account a stranger again. People can unpair their own, and the owner anyone's.
+    /// Makes an account a stranger again, in admitted groups too. People can unpair their own, and the owner anyone's.
     pub async fn unpair(&self, who: &Principal, platform: &str, account: &str) -> Result<(), Error> {
         let stored = IDENTITIES.get(self.store(), &self.bridge(platform).key(account)).await?;
         let stored = stored.filter(|it| it.value.person == who.id || who.role == Role::Owner);
         let key = stored.ok_or_else(|| Error::not_found("such paired account"))?.key;
-        self.commit_records(Vec::new(), vec![IDENTITIES.delete(key)]).await
+        self.commit_records(Vec::new(), vec![Write::PutRecord(BARRED.put(&key, &())?), IDENTITIES.delete(key)]).await
     }
 
     /// Takes back a group's admission. For the owner only.
@@ -375,26 +401,9 @@ impl Runtime {
         self.commit_records(Vec::new(), vec![ADMISSIONS.delete(key)]).await
     }
 
-    async fn last_used(&self, person: &str) -> Result<Option<Arc<Chat>>, Error> {
-        let read = async { Ok(LATEST.get(self.store(), person).await?.map(|stored| stored.value)) };
-        self.0.surfaces.latest.get(&person.to_owned(), read).await
-    }
-
-    /// A person's private chats with the bots that work.
-    pub(super) async fn private_chats(&self, person: &str) -> Result<Vec<Chat>, Error> {
+    /// The writes that keep a person's accounts from coming back in through a group.
+    pub(crate) async fn bar_accounts_of(&self, person: &str) -> Result<Vec<Write>, Error> {
         let theirs = IDENTITIES.tagged(self.store(), person).await?.into_iter();
-        let chats =
-            theirs.filter_map(|it| it.key.split_once(':').map(|(platform, account)| Chat::private(platform, account)));
-        Ok(chats.filter(|chat| self.settings(&chat.platform).is_working()).collect())
-    }
-
-    /// The one of them that they last used.
-    pub(super) async fn latest_chat(&self, person: &str) -> Result<Option<Chat>, Error> {
-        let mut chats = self.private_chats(person).await?;
-        if chats.len() > 1 {
-            let last = self.last_used(person).await?;
-            chats.sort_by_key(|chat| last.as_deref() == Some(chat));
-        }
-        Ok(chats.pop())
+        theirs.map(|it| Ok(Write::PutRecord(BARRED.put(it.key, &())?))).collect()
     }
 }

@@ -3,16 +3,17 @@
 use antiphon_protocol::chat::Chat;
 use antiphon_protocol::composer;
 use antiphon_protocol::people::{Principal, Role};
-use antiphon_protocol::rows::{InboxRow, InteractionRow, InteractionStatus};
+use antiphon_protocol::rows::{InboxRow, InteractionRow, InteractionStatus, ManifestRow};
 use antiphon_protocol::widgets::Segment;
 use antiphon_store::{Commit, Entity, EntityId, Put, Target, Write};
 
 use super::chat_of;
 use super::outbox::Subject;
-use crate::collections::{ACTIVITY, COMMANDS, DELTAS, INTERACTIONS, MESSAGES};
+use crate::collections::{ACTIVITY, COMMANDS, DELTAS, INTERACTIONS, MANIFESTS, MESSAGES, decode};
+use crate::entities::CHILD_PREFIX;
 use crate::interactions::{OpenQuestion, admits};
-use crate::system_messages::{ANSWER, CANCELLED, EXPIRED};
-use crate::{Error, Runtime, Wake};
+use crate::system_messages::{ANSWER, CANCELLED, EXPIRED, REFUSED, UNSCHEDULED};
+use crate::{Address, Error, Runtime, Wake};
 
 /// How a wake bears on a chat.
 #[derive(Clone)]
@@ -29,13 +30,20 @@ enum Voice {
     Replies,
     /// It is part of a task, so only its questions do.
     Questions,
-    /// It was caused in the app.
+    /// It was caused in the app, by the person whose private chat this is. Only its timers and tasks speak there.
+    Later,
+    /// It was caused in the app, and other people read the chat. Nothing that comes of it speaks there.
     Silent,
 }
 
 impl Route {
     /// Where the wake's questions are shown.
     pub(crate) fn asks_in(&self) -> Option<Chat> {
+        matches!(self.voice, Voice::Replies | Voice::Questions).then(|| self.chat.clone())
+    }
+
+    /// Where the timers and tasks that the wake starts will speak.
+    pub(crate) fn continues_in(&self) -> Option<Chat> {
         (self.voice != Voice::Silent).then(|| self.chat.clone())
     }
 
@@ -85,30 +93,44 @@ impl OpenQuestion {
 }
 
 impl Runtime {
-    /// A message to a conversation of the app takes no read here.
+    /// A message to a conversation of the app takes no read here. `arranged_for` is the chat of a queued wake.
     pub(crate) async fn route(
         &self,
         entity: &Entity,
         who: &Principal,
         wake: &Wake,
         inbox: Option<&InboxRow>,
+        arranged_for: Option<Chat>,
     ) -> Result<Option<Route>, Error> {
         if entity.parent.is_some() {
             return self.task_route(entity).await;
         }
         let home = chat_of(&entity.name);
-        let by_person = |row: &&InboxRow| {
-            row.via.is_none() && [composer::MESSAGE_TYPE, ANSWER, CANCELLED, EXPIRED].contains(&row.kind.as_str())
+        let names_chat = |row: &&InboxRow| {
+            row.via.is_none()
+                && [composer::MESSAGE_TYPE, ANSWER, CANCELLED, EXPIRED, REFUSED, UNSCHEDULED]
+                    .contains(&row.kind.as_str())
         };
-        let spoken_in = match (inbox.filter(by_person), wake) {
+        let is_own = entity.owner == who.id;
+        let spoken_in = match (inbox.filter(names_chat), wake) {
             (Some(row), _) => row.chat.clone(),
-            (None, Wake::Schedule(_)) if home.is_none() && entity.owner == who.id && who.role > Role::Guest => {
+            (None, Wake::Schedule(_)) if home.is_none() && is_own && who.role > Role::Guest => {
                 self.latest_chat(&who.id).await?
+            }
+            _ if home.is_none() => None,
+            (None, Wake::Schedule(_)) => arranged_for,
+            (None, Wake::Observation(seen)) => self.chat_of_task(entity, &seen.entity).await?.unwrap_or(arranged_for),
+            (None, Wake::Inbox(crate::InboxMessage { via: Some(sender), .. })) => {
+                self.chat_of_task(entity, sender).await?.unwrap_or_else(|| home.clone())
             }
             (None, _) => home.clone(),
         };
         let task = if let Wake::Observation(seen) = wake { Some((entity.id, seen.entity.id.clone())) } else { None };
-        let voice = if spoken_in.is_some() { Voice::Replies } else { Voice::Silent };
+        let voice = match spoken_in {
+            Some(_) => Voice::Replies,
+            None if is_own => Voice::Later,
+            None => Voice::Silent,
+        };
         Ok(spoken_in.or(home).map(|chat| Route { chat, voice, task }))
     }
 
@@ -116,10 +138,28 @@ impl Runtime {
         let mut child = entity.clone();
         while let Some(parent) = &child.parent {
             let Some(parent) = self.locate(&parent.parse()?).await? else { break };
-            if let Some(chat) = chat_of(&parent.entity.name) {
-                return Ok(Some(Route { chat, voice: Voice::Questions, task: Some((parent.entity.id, child.name)) }));
+            if chat_of(&parent.entity.name).is_some() {
+                let chat = self.chat_of_task(&parent.entity, &Address::of(&child)).await?.flatten();
+                let task = Some((parent.entity.id, child.name));
+                return Ok(chat.map(|chat| Route { chat, voice: Voice::Questions, task }));
             }
             child = parent.entity.clone();
+        }
+        Ok(None)
+    }
+
+    /// If `part` belongs to one of the conversation's tasks: the chat that the task was started for, or none.
+    async fn chat_of_task(&self, conversation: &Entity, part: &Address) -> Result<Option<Option<Chat>>, Error> {
+        let mut part = part.clone();
+        while part.id.starts_with(CHILD_PREFIX) {
+            let manifest = self.row(conversation.id, MANIFESTS, &part.id).await?;
+            if let Some(ManifestRow::Child { chat, .. }) = manifest.as_ref().map(decode).transpose()? {
+                return Ok(Some(chat));
+            }
+            // One that has been deleted may have been part of a task from the app.
+            let parent = self.locate(&part).await?.and_then(|known| known.entity.parent.clone());
+            let Some(parent) = parent else { return Ok(Some(None)) };
+            part = parent.parse()?;
         }
         Ok(None)
     }

@@ -106,7 +106,7 @@ impl Ctx {
     pub async fn schedules(&self) -> Outcome<Vec<Located<ScheduleRow>>> {
         let mut all = self.runtime().schedules(self.principal()).await?.schedules;
         let (here, now) = (self.run.entity().address(), self.now());
-        all.retain(|it| it.entity == here || !self.in_room());
+        all.retain(|it| it.entity == here || !self.is_shared());
         for scope in self.scopes().collect::<Vec<_>>().into_iter().rev() {
             for effect in &scope.pending.lock().effects {
                 if let Effect::Schedule(key, _) | Effect::Unschedule(key) = effect {
@@ -278,7 +278,10 @@ impl Ctx {
     }
 
     pub(crate) fn command_set(&self) -> Arc<CommandSet> {
-        self.runtime().agent(&self.run.entity().kind).map(|agent| self.runtime().commands_of(agent)).unwrap_or_default()
+        self.runtime()
+            .agent(&self.run.entity().kind)
+            .map(|agent| self.runtime().commands_of(&agent))
+            .unwrap_or_default()
     }
 
     pub(crate) fn edit_commands(&self, edit: commands::Edit) {

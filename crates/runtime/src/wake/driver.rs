@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use antiphon_protocol::rows::{InboxRow, InboxStatus, MessageRow, MessageStatus};
 use antiphon_protocol::widgets::{Choice, Segment};
-use antiphon_store::{EntityId, Lease, Queue, Row, Write};
+use antiphon_store::{EntityId, Lease, Queue, Row, Write, waiting_out_outages};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use super::effects::{Effect, NewReply, Plan};
 use super::leftovers::Leftovers;
@@ -21,7 +22,7 @@ use super::stream::FLUSH_INTERVAL;
 use super::{Continuation, Ctx, Ended, InboxMessage, QueuedWake, Resume, Wake};
 use crate::collections::{ACTIVITY, CONTINUATIONS, INBOX, MESSAGES, ONLY, decode, put};
 use crate::inbox::inbox_put;
-use crate::{Error, Runtime, system_messages};
+use crate::{Agent, Error, Runtime, system_messages};
 
 /// A wake that has been running when the process died this many times, with no step finished, is given up.
 const MAX_CRASHES: u32 = 3;
@@ -36,6 +37,17 @@ const MAX_ERROR_CHARS: usize = 2000;
 pub(crate) struct Running(Mutex<HashMap<EntityId, (u64, Arc<Notify>)>>);
 
 impl Running {
+    pub(crate) fn count(&self) -> usize {
+        self.0.lock().len()
+    }
+
+    /// Returns once no wake is running. Only a shutdown asks, so it looks rather than make every wake tell.
+    pub(crate) async fn until_none(&self) {
+        while !self.0.lock().is_empty() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
     /// Stops this turn of the entity, or with `None` whichever is running.
     pub(crate) fn stop(&self, entity: EntityId, turn: Option<u64>) {
         if let Some((running, stop)) = self.0.lock().get(&entity)
@@ -53,15 +65,15 @@ pub(crate) fn start(runtime: &Runtime, lease: Lease) {
     runtime.0.running.0.lock().insert(entity, (turn, stop.clone()));
     let (runtime, tasks) = (runtime.clone(), &runtime.0.tasks);
     tasks.spawn(async move {
-        let source = lease.entity.clone();
-        match drive(Holder { runtime: runtime.clone(), lease, route: None }, &stop).await {
-            Err(error) if !error.ends_lease() => {
-                tracing::error!("{} is stuck until a restart: {error}", source.address())
-            }
-            _ => {}
+        let holder = Holder { runtime: runtime.clone(), lease, route: None };
+        if let Err(error) = drive(holder.clone(), &stop).await
+            && !error.ends_lease()
+            && let Err(error) = holder.set_aside(&error).await
+        {
+            tracing::warn!(entity = holder.lease.entity.address(), %error, "a wake could not be set aside");
         }
         let mut running = runtime.0.running.0.lock();
-        if running.get(&entity).is_some_and(|(current, _)| *current == turn) {
+        if running.get(&entity).is_some_and(|(_, current)| Arc::ptr_eq(current, &stop)) {
             running.remove(&entity);
         }
     });
@@ -71,7 +83,8 @@ async fn drive(mut holder: Holder, stop: &Notify) -> Result<(), Error> {
     let Some(work) = holder.lease.work.take() else { return holder.drain_outbox(Queue::Next).await };
     let Some(run) = persist(|| prepare(&holder, &work)).await? else { return drop_work(&holder, &work).await };
     let ctx = Ctx { run: Arc::new(run), scope: Arc::default() };
-    let ended = match &holder.lease {
+    let began = std::time::Instant::now();
+    let mut ended = match &holder.lease {
         Lease { interrupted: true, .. } => Ended::Stopped,
         Lease { crashes: MAX_CRASHES.., .. } => {
             Ended::Failed(format!("Antiphon went down {MAX_CRASHES} times while it was working on this."))
@@ -81,20 +94,24 @@ async fn drive(mut holder: Holder, stop: &Notify) -> Result<(), Error> {
     let effects = ctx.take_effects();
     let has_outbox = match persist(|| finish(&ctx.run, &work, &ended, &effects)).await {
         Err(refusal) if ended == Ended::Done && !refusal.ends_lease() => {
-            let failed = Ended::Failed(holder.runtime.mask_failure(&ctx.run.principal, &refusal.to_string()).await);
-            persist(|| finish(&ctx.run, &work, &failed, &[])).await?
+            ended = Ended::Failed(holder.runtime.mask_failure(&ctx.run.principal, &refusal.to_string()).await);
+            persist(|| finish(&ctx.run, &work, &ended, &[])).await?
         }
         result => result?,
     };
+    crate::metrics::wake(&holder.lease.entity, &ended, began.elapsed());
     if has_outbox { holder.drain_outbox(Queue::Next).await } else { Ok(()) }
 }
 
 /// Works out what the queued row means, and settles what a crash left of it. `None` if its principal was removed.
 async fn prepare(holder: &Holder, work: &Row) -> Result<Option<Run>, Error> {
     let (runtime, lease) = (&holder.runtime, &holder.lease);
+    runtime.catch_up(&lease.entity.kind).await?;
     let inbox = (work.collection == INBOX).then(|| decode::<InboxRow>(work)).transpose()?;
-    let QueuedWake { principal, mut wake } = match &inbox {
-        Some(row) => QueuedWake { principal: row.from.clone(), wake: Wake::Inbox(InboxMessage::new(&work.key, row)) },
+    let QueuedWake { principal, mut wake, chat } = match &inbox {
+        Some(row) => {
+            QueuedWake { principal: row.from.clone(), wake: Wake::Inbox(InboxMessage::new(&work.key, row)), chat: None }
+        }
         None => decode(work)?,
     };
     let Some(principal) = runtime.principal(&principal).await? else { return Ok(None) };
@@ -119,7 +136,7 @@ async fn prepare(holder: &Holder, work: &Row) -> Result<Option<Run>, Error> {
         }
     }
 
-    let route = runtime.route(&lease.entity, &principal, &wake, inbox.as_ref()).await?;
+    let route = runtime.route(&lease.entity, &principal, &wake, inbox.as_ref(), chat).await?;
     let holder = Holder { route, ..holder.clone() };
     let rerun = retried || lease.crashes > 0;
     let leftovers = if rerun { Leftovers::read(&holder, turn).await? } else { Leftovers::default() };
@@ -130,21 +147,12 @@ async fn prepare(holder: &Holder, work: &Row) -> Result<Option<Run>, Error> {
         holder.drain_outbox(Queue::Leave).await?;
     }
     Ok(Some(Run {
-        holder,
-        wake,
-        principal,
         turn,
         resume,
         inbox: inbox.map(|row| (work.key.clone(), row)),
-        decision: Default::default(),
-        streams: Default::default(),
         steps: Mutex::new(leftovers.steps),
-        gate: Default::default(),
         wrote_early: rerun.into(),
-        announced: false.into(),
-        observers_doubted: false.into(),
-        title_doubted: false.into(),
-        messages_made: 0.into(),
+        ..Run::new(holder, wake, principal)
     }))
 }
 
@@ -182,11 +190,7 @@ async fn handle(ctx: &Ctx, stop: &Notify) -> Ended {
         let ended = tokio::select! {
             biased;
             () = stop.notified() => Ended::Stopped,
-            result = AssertUnwindSafe(agent.handle(ctx.clone())).catch_unwind() => match result {
-                Ok(Ok(())) => Ended::Done,
-                Ok(Err(failure)) => Ended::Failed(run.runtime().mask_failure(&run.principal, &failure.to_string()).await),
-                Err(_) => Ended::Failed("The agent hit a bug. The server's log has the details.".to_owned()),
-            },
+            ended = call_handler(&agent, ctx) => ended,
         };
         returned.notify_one();
         ended
@@ -198,6 +202,39 @@ async fn handle(ctx: &Ctx, stop: &Notify) -> Ended {
         other => other,
     };
     flushed.map_or_else(|error| Ended::Failed(error.to_string()), |()| ended)
+}
+
+async fn call_handler(agent: &Agent, ctx: &Ctx) -> Ended {
+    let run = &ctx.run;
+    // A handler in another process reads secrets through a call of its own.
+    if agent.is_remote {
+        ctx.note_secret_read();
+    }
+    let _turn = run.runtime().turn_to_wake(&run.principal).await;
+    let result = tokio::select! {
+        biased;
+        result = AssertUnwindSafe(waiting_out_outages(agent.handle(ctx.clone()))).catch_unwind() => result,
+        reason = until_hung(run) => return Ended::Failed(reason),
+    };
+    match result {
+        Ok(Ok(())) => Ended::Done,
+        Ok(Err(failure)) => Ended::Failed(run.runtime().mask_failure(&run.principal, &failure.to_string()).await),
+        Err(_) => Ended::Failed("The agent hit a bug. The server's log has the details.".to_owned()),
+    }
+}
+
+async fn until_hung(run: &Run) -> String {
+    let seconds = run.runtime().limits().wake_seconds;
+    let mut since = Instant::now();
+    loop {
+        tokio::time::sleep_until(since + Duration::from_secs(seconds.into())).await;
+        match *run.last_progress.lock() {
+            latest if latest > since => since = latest,
+            _ => {
+                return format!("The agent made no progress for {seconds} s, so it was stopped (limits.wake_seconds).");
+            }
+        }
+    }
 }
 
 /// Never drops a flush midway, so that no delta is lost.
@@ -261,7 +298,7 @@ async fn plan_failure(
     partial: Option<(String, MessageRow)>,
     plan: &mut Plan,
 ) -> Result<(), Error> {
-    tracing::warn!("a wake of {} failed: {reason}", run.entity().address());
+    tracing::warn!(entity = run.entity().address(), error = reason, "a wake failed");
     let (key, mut row) = partial.unwrap_or_else(|| (run.message_key(), run.empty_reply(MessageStatus::Failed)));
     let question = format!("{}-{}-retry", run.entity().id, run.holder.lease.turn);
     let retry = Choice { key: Some(question), ..Choice::new("retry").option("retry", "Retry") };

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use antiphon_protocol::api::ProfilePatch;
 use antiphon_protocol::people::{Person, Role};
-use antiphon_protocol::rows::{Audience, InteractionRow, InteractionStatus, ManifestRow, MessageRow, MessageStatus};
+use antiphon_protocol::rows::{
+    Audience, InteractionRow, InteractionStatus, ManifestRow, MessageRow, MessageStatus, ScheduleRow,
+};
 use antiphon_protocol::secrets::AuditAction;
-use antiphon_protocol::widgets::{FollowupKind, Segment, Text, escape_markdown};
+use antiphon_protocol::widgets::{Code, Field, FollowupKind, Segment, Text, escape_markdown};
 use antiphon_protocol::{composer, marker};
 use antiphon_store::{Check, Put, Write};
 use serde_json::Value;
@@ -86,13 +88,14 @@ impl Run {
     pub(super) async fn plan_effects(&self, effects: &[Effect], plan: &mut Plan) -> Result<(), Error> {
         let edits: Vec<_> = effects.iter().filter_map(Effect::command_edit).collect();
         if !edits.is_empty() {
-            let declared = self.runtime().commands_of(self.runtime().agent(&self.entity().kind)?);
+            let declared = self.runtime().commands_of(&*self.runtime().agent(&self.entity().kind)?);
             if let Some((check, writes)) = self.runtime().plan_commands(self.entity().id, &declared, &edits).await? {
                 plan.checks.push(check);
                 plan.writes.extend(writes);
             }
         }
         self.plan_title(effects, plan).await?;
+        let chat = || self.holder.route.as_ref().and_then(crate::surfaces::Route::continues_in);
         for effect in effects {
             match effect {
                 Effect::Commands(_) | Effect::SuggestTitle(_) | Effect::PlaceholderTitle(_) => {}
@@ -107,16 +110,17 @@ impl Run {
                 }
                 Effect::SetState(key, None) => plan.writes.push(Write::Delete(STATE, key.clone())),
                 Effect::Schedule(key, timer) => {
-                    let now = self.runtime().now_for(&self.principal);
-                    plan.put(schedule_put(key, &timer.to_row(&self.principal.id, &now)?)?);
+                    let row = ScheduleRow { chat: chat(), ..self.runtime().timer_row(timer, &self.principal).await? };
+                    plan.put(schedule_put(key, &row)?);
                 }
                 Effect::Unschedule(key) => plan.writes.push(Write::Delete(SCHEDULES, key.clone())),
                 Effect::Out(key, outgoing) => {
                     if let Outgoing::Spawn { child, .. } = outgoing {
-                        plan.put(put(MANIFESTS, &child.id, &ManifestRow::Child { entity: child.to_string() })?);
+                        let row = ManifestRow::Child { entity: child.to_string(), chat: chat() };
+                        plan.put(put(MANIFESTS, &child.id, &row)?);
                         plan.spawned.insert(child.id.clone(), child.to_string());
                     }
-                    plan.put(outgoing.put(key, &self.principal.id)?);
+                    plan.put(outgoing.put_for(key, &self.principal.id, chat())?);
                 }
                 Effect::Profile(patch) => {
                     let (_, check, write) = self.runtime().plan_profile(&self.principal.id, patch).await?;
@@ -181,6 +185,7 @@ impl Run {
             block: block.clone(),
             prompt: (!prompt.is_empty()).then_some(prompt),
             prompt_is_markdown,
+            files: self.runtime().files_of(self.entity().id, &terms.files).await?,
             status: InteractionStatus::Open,
             audience,
             asked_of,
@@ -272,6 +277,12 @@ impl Run {
                     return Ok(Segment::note(format!("{} (not a task of this conversation)", task.title)));
                 }
             }
+            Segment::Form(form) if proposed => form.fields.iter_mut().for_each(Field::protect),
+            Segment::Text(Text { text, .. }) | Segment::Code(Code { text, .. })
+                if self.read_secret.load(std::sync::atomic::Ordering::SeqCst) =>
+            {
+                *text = self.runtime().mask(&self.principal, text).await?;
+            }
             Segment::Followups(followups) if proposed => {
                 let sent = followups.options.iter_mut().filter(|option| option.kind == FollowupKind::Reply);
                 for option in sent.filter(|option| !composer::parse_commands(&option.payload).is_empty()) {
@@ -288,7 +299,9 @@ impl Run {
             return Ok(Some(address.clone()));
         }
         let manifest = self.runtime().row(self.entity().id, MANIFESTS, id).await?;
-        let Some(ManifestRow::Child { entity }) = manifest.as_ref().map(decode).transpose()? else { return Ok(None) };
+        let Some(ManifestRow::Child { entity, .. }) = manifest.as_ref().map(decode).transpose()? else {
+            return Ok(None);
+        };
         Ok(Some(entity))
     }
 }

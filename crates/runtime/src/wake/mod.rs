@@ -5,17 +5,21 @@
 //! - Stopping, failing and crashing all end the same way: [`leftovers`] reads what the wake had written, and settles it.
 
 mod ctx;
+mod damage;
 mod driver;
 mod effects;
 mod leftovers;
+mod model_calls;
 mod outbox;
 mod pinned;
+mod remote;
 mod reply;
 mod run;
 mod secrets;
 mod step_detail;
 mod steps;
 mod stream;
+mod time_zone;
 mod title;
 mod transcript;
 
@@ -29,6 +33,7 @@ use serde_json::Value;
 
 pub use self::ctx::Ctx;
 pub(crate) use self::driver::{Running, start};
+pub use self::remote::{Exchange, Rehearsal};
 pub use self::reply::{Question, Reply};
 pub use self::steps::OutcomeUnknown;
 pub use self::stream::ReplyStream;
@@ -147,6 +152,9 @@ pub enum Ended {
 pub(crate) struct QueuedWake {
     pub(crate) principal: String,
     pub(crate) wake: Wake,
+    /// The chat that the timer or the observing was arranged for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) chat: Option<antiphon_protocol::chat::Chat>,
 }
 
 impl QueuedWake {
@@ -172,6 +180,8 @@ pub(crate) enum Resume {
     Command(String),
     /// Goes on with this command from the state that it paused in.
     PausedCommand(String, Value),
+    /// Runs this command with this text for its arguments, once the form has given a time zone to read them in.
+    ZonedCommand(String, String),
     /// Runs this call, if its permission card is allowed.
     Tool(crate::tools::StoredCall),
     /// Runs a failed wake again, with the steps that it finished in this turn.

@@ -6,7 +6,9 @@
 use std::collections::BTreeSet;
 
 use antiphon_protocol::api::SendRequest;
+use antiphon_protocol::chat::Chat;
 use antiphon_protocol::people::Principal;
+use antiphon_protocol::rows::InboxRow;
 use antiphon_store::{Check, Commit, Entity, EntityId, Put, Query, Queue, Row, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -57,20 +59,29 @@ pub(super) enum Outgoing {
 struct OutboxRow {
     principal: String,
     outgoing: Outgoing,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chat: Option<Chat>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Observer {
     entity: EntityId,
     principal: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    chat: Option<Chat>,
 }
 
 impl Outgoing {
     pub(super) fn put(&self, key: &str, principal: &str) -> Result<Put, Error> {
+        self.put_for(key, principal, None)
+    }
+
+    /// `chat` hears of what comes of it: a refusal, or what is observed.
+    pub(super) fn put_for(&self, key: &str, principal: &str, chat: Option<Chat>) -> Result<Put, Error> {
         if let Self::Send { payload: value, .. } | Self::Spawn { args: value, .. } = self {
             check_nesting(value)?;
         }
-        put(OUTBOX, key, &OutboxRow { principal: principal.to_owned(), outgoing: self.clone() })
+        put(OUTBOX, key, &OutboxRow { principal: principal.to_owned(), outgoing: self.clone(), chat })
     }
 }
 
@@ -101,9 +112,11 @@ impl Run {
         // A room is no principal, so its conversation is woken as whoever this wake acts as.
         let owner =
             if self.entity().owner == crate::surfaces::ROOMS { &self.principal.id } else { &self.entity().owner };
-        let parent = self.entity().parent.as_ref().map(|_| (None, owner.clone()));
-        let told: Vec<_> =
-            parent.into_iter().chain(observers.into_iter().map(|it| (Some(it.entity), it.principal))).collect();
+        let parent = self.entity().parent.as_ref().map(|_| (None, owner.clone(), None));
+        let told: Vec<_> = parent
+            .into_iter()
+            .chain(observers.into_iter().map(|it| (Some(it.entity), it.principal, it.chat)))
+            .collect();
         if told.is_empty() {
             return Ok(());
         }
@@ -114,10 +127,9 @@ impl Run {
             return Ok(());
         }
         let observation = Observation { entity: Address::of(self.entity()), ended: ended.cloned(), changed };
-        for (observer, principal) in told {
-            plan.put(
-                Outgoing::Notify { observer, observation: observation.clone() }.put(&self.message_key(), &principal)?,
-            );
+        for (observer, principal, chat) in told {
+            let notice = Outgoing::Notify { observer, observation: observation.clone() };
+            plan.put(notice.put_for(&self.message_key(), &principal, chat)?);
         }
         Ok(())
     }
@@ -128,9 +140,13 @@ impl Holder {
     pub(super) async fn drain_outbox(&self, queue: Queue) -> Result<(), Error> {
         let mut writes = Vec::new();
         for stored in persist(|| self.runtime.find(self.lease.entity.id, Query::All(OUTBOX))).await? {
-            let row: OutboxRow = decode(&stored)?;
-            if let Err(refusal) = persist(|| self.deliver(&stored, &row)).await {
-                writes.extend(self.report(&stored.key, &row, &refusal)?);
+            match decode::<OutboxRow>(&stored) {
+                Ok(row) => {
+                    if let Err(refusal) = persist(|| self.deliver(&stored, &row)).await {
+                        writes.extend(self.report(&stored.key, &row, &refusal)?);
+                    }
+                }
+                Err(error) => tracing::error!(entity = self.lease.entity.address(), %error, "a send was dropped"),
             }
             writes.push(Write::Delete(OUTBOX, stored.key));
         }
@@ -149,8 +165,10 @@ impl Holder {
             }
             Outgoing::Spawn { child, .. } if runtime.locate(&child).await?.is_some() => Ok(()),
             Outgoing::Spawn { child, args } => runtime.create(&who, &child, Some(source), args).await,
-            Outgoing::Observe { target, on } => self.observe(&who, &self.target(&who, &target).await?, on).await,
-            Outgoing::Notify { observer, observation } => self.notify(&who, observer, observation, stored.order).await,
+            Outgoing::Observe { target, on } => self.observe(&who, &self.target(&who, &target).await?, on, row).await,
+            Outgoing::Notify { observer, observation } => {
+                self.notify(row, &who, observer, observation, stored.order).await
+            }
             Outgoing::Show { to, question } => {
                 runtime.show_copy(source, &question, &self.target(&who, &to).await?).await
             }
@@ -165,7 +183,7 @@ impl Holder {
         found.filter(|it| it.owner == self.lease.entity.owner || may_reach(who, it)).ok_or_else(|| no_entity(address))
     }
 
-    async fn observe(&self, who: &Principal, target: &Entity, on: bool) -> Result<(), Error> {
+    async fn observe(&self, who: &Principal, target: &Entity, on: bool, row: &OutboxRow) -> Result<(), Error> {
         let source = &self.lease.entity;
         if target.id == source.id {
             return Err(Error::invalid_at("", "An entity cannot observe itself."));
@@ -177,7 +195,7 @@ impl Holder {
         let stored = self.runtime.row(target.id, OBSERVERS, ONLY).await?;
         let mut observers: Vec<Observer> = stored.as_ref().map(decode).transpose()?.unwrap_or_default();
         observers.retain(|observer| observer.entity != source.id);
-        observers.extend(on.then(|| Observer { entity: source.id, principal: who.id.clone() }));
+        observers.extend(on.then(|| Observer { entity: source.id, principal: who.id.clone(), chat: row.chat.clone() }));
         let checks = vec![Check::Row(OBSERVERS, ONLY.into(), stored.map(|row| row.version))];
         let writes = vec![Write::Put(put(OBSERVERS, ONLY, &observers)?)];
         self.runtime.commit(Commit { checks, writes, ..self.runtime.commit_to(target.id) }).await
@@ -185,6 +203,7 @@ impl Holder {
 
     async fn notify(
         &self,
+        row: &OutboxRow,
         who: &Principal,
         observer: Option<EntityId>,
         observation: Observation,
@@ -202,7 +221,8 @@ impl Holder {
         if last.as_ref().map(decode::<u64>).transpose()? >= Some(order) {
             return Ok(());
         }
-        let wake = QueuedWake { principal: who.id.clone(), wake: Wake::Observation(observation) };
+        let wake =
+            QueuedWake { principal: who.id.clone(), wake: Wake::Observation(observation), chat: row.chat.clone() };
         let writes = [put(OBSERVED, &source_key, &order)?, wake.put(format!("observed:{source_key}:{order}"))?];
         let checks = vec![Check::Row(OBSERVED, source_key, last.map(|row| row.version))];
         let writes = writes.map(Write::Put).into();
@@ -217,7 +237,10 @@ impl Holder {
             Outgoing::Notify { .. } | Outgoing::UpdateCopies { .. } | Outgoing::Rearm => return Ok(Vec::new()),
         };
         let payload = json!({ "to": to, "code": refusal.code(), "message": refusal.to_string() });
-        let message = self.runtime.inbox_row(system_messages::REFUSED, payload, &row.principal);
+        let message = InboxRow {
+            chat: row.chat.clone(),
+            ..self.runtime.inbox_row(system_messages::REFUSED, payload, &row.principal)
+        };
         Ok(unborn.into_iter().chain([Write::Put(inbox_put(&format!("refused-{key}"), &message)?)]).collect())
     }
 }

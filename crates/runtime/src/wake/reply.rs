@@ -37,6 +37,7 @@ pub(crate) struct Terms {
     pub(crate) audience: Audience,
     pub(crate) exclude_asker: bool,
     pub(crate) deadline: Option<Timestamp>,
+    pub(crate) files: Vec<String>,
     pub(crate) shown_in: Vec<crate::Address>,
     pub(crate) continuation: Continuation,
     /// Further names under which the store finds the questions while they are open.
@@ -60,6 +61,12 @@ impl Question {
     /// Puts text before the widget. Whoever is asked sees it, even if they cannot read the conversation.
     pub fn text(mut self, text: impl Into<Segment>) -> Self {
         self.lead.push(text.into());
+        self
+    }
+
+    /// Shows an upload of this conversation with it, such as a receipt. Whoever is asked can fetch it while it is open.
+    pub fn file(mut self, id: impl Into<String>) -> Self {
+        self.terms.files.push(id.into());
         self
     }
 

@@ -28,7 +28,7 @@ pub(super) async fn persist<T, F: Future<Output = Result<T, Error>>>(
         match attempt().await {
             Err(error) if error.raced() => {}
             Err(error) if error.kind() == ErrorKind::Unavailable => {
-                tracing::warn!("a wake is waiting for the store: {error}");
+                tracing::warn!(%error, "a wake is waiting for the store");
                 tokio::time::sleep(backoff).await;
                 backoff = (backoff * 2).min(LONGEST_BACKOFF);
             }
@@ -79,10 +79,36 @@ pub(super) struct Run {
     pub(super) observers_doubted: AtomicBool,
     /// Whether to read if the title is a placeholder, rather than assume that it is not.
     pub(super) title_doubted: AtomicBool,
+    /// Whether the handler has read a secret, which its replies might then hold.
+    pub(super) read_secret: AtomicBool,
     pub(super) messages_made: AtomicU32,
+    /// When it last committed something.
+    pub(super) last_progress: parking_lot::Mutex<tokio::time::Instant>,
 }
 
 impl Run {
+    pub(super) fn new(holder: Holder, wake: Wake, principal: Arc<Principal>) -> Self {
+        Self {
+            turn: holder.lease.turn,
+            holder,
+            wake,
+            principal,
+            resume: None,
+            inbox: None,
+            decision: Default::default(),
+            streams: Default::default(),
+            steps: Default::default(),
+            gate: Default::default(),
+            wrote_early: false.into(),
+            announced: false.into(),
+            observers_doubted: false.into(),
+            title_doubted: false.into(),
+            read_secret: false.into(),
+            messages_made: 0.into(),
+            last_progress: tokio::time::Instant::now().into(),
+        }
+    }
+
     pub(super) fn runtime(&self) -> &Runtime {
         &self.holder.runtime
     }
@@ -121,6 +147,7 @@ impl Run {
         let was_announced = self.announced.swap(true, Ordering::SeqCst);
         let streams = self.streams.retire(&completed);
         let result = self.holder.commit(plan, queue).await;
+        *self.last_progress.lock() = tokio::time::Instant::now();
         if result.is_err() {
             self.announced.store(was_announced, Ordering::SeqCst);
             self.streams.restore(streams);

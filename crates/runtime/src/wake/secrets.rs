@@ -7,6 +7,10 @@ use crate::Error;
 use crate::secrets::SecretEffect;
 
 impl Ctx {
+    pub(crate) fn note_secret_read(&self) {
+        self.run.read_secret.store(true, std::sync::atomic::Ordering::SeqCst);
+    }
+
     pub(crate) fn push_secret_effect(&self, effect: SecretEffect) {
         self.push(Effect::Secret(effect));
     }

@@ -162,7 +162,7 @@ impl Ctx {
     }
 
     /// A step's path and key. A name that is used again is numbered.
-    fn name_step(&self, name: &str) -> (String, String) {
+    pub(super) fn name_step(&self, name: &str) -> (String, String) {
         let mut pending = self.scope.pending.lock();
         let uses = pending.step_names.entry(name.to_owned()).or_default();
         *uses += 1;
@@ -184,7 +184,7 @@ fn state_key(effect: &Effect) -> Option<&String> {
 }
 
 impl Run {
-    async fn record_step(
+    pub(super) async fn record_step(
         &self,
         key: &str,
         row: Option<&StepRow>,

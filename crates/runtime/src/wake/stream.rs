@@ -110,6 +110,11 @@ impl ReplyStream {
         self.ctx.run.streams.written_to.notify_one();
     }
 
+    /// Has it finish as an effect of `ctx`, such as a step that began after it did.
+    pub fn moved_to(self, ctx: &Ctx) -> Self {
+        Self { ctx: ctx.clone(), ..self }
+    }
+
     /// Makes the whole reply an effect, and returns its segments. One that was never written to leaves nothing.
     pub fn finish(self) -> Vec<Segment> {
         self.finish_with(Vec::new())

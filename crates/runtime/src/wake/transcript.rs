@@ -1,25 +1,20 @@
-//! A handler's own record of a conversation, such as a model's history, and the record of its calls to a model.
+//! A handler's own record of a conversation, such as a model's history.
 //!
 //! Entries share one order with the inbox and the replies. So whatever comes after the last entry is exactly what the
 //! transcript has not taken in yet: commands, timers' replies, and turns that were stopped or cut off.
 
-use antiphon_protocol::model::{ModelCall, ModelCallList};
-use antiphon_protocol::people::{Principal, Role};
-use antiphon_protocol::rows::{Event, InteractionRow};
-use antiphon_store::{Query, Queue, Write};
+use antiphon_protocol::rows::{Event, InteractionRow, InteractionStatus};
+use antiphon_store::{Query, Write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Ctx;
-use super::effects::{Effect, Plan};
-use super::run::persist;
-use crate::collections::{self, INBOX, INTERACTIONS, MESSAGES, MODEL_CALLS, ONLY, TRANSCRIPT, decode, put};
-use crate::{Address, Channel, Error, Outcome, Runtime};
+use super::effects::Effect;
+use crate::collections::{self, INBOX, INTERACTIONS, MESSAGES, TRANSCRIPT, decode, put};
+use crate::{Channel, Error, Outcome};
 
 /// Rows to look through for unseen ones: few at first, and more if all of those are unseen.
 const UNSEEN_PAGES: [usize; 2] = [4, 200];
-
-const KEPT_CALLS: usize = 20;
 
 /// See [`Ctx::transcript`].
 pub struct Transcript<T> {
@@ -68,36 +63,18 @@ impl Ctx {
         Ok(self.runtime().row(self.run.entity().id, INTERACTIONS, key).await?.as_ref().map(decode).transpose()?)
     }
 
+    /// The keys of the open ones among this entity's last 200 questions, newest first.
+    pub async fn open_questions(&self) -> Outcome<Vec<String>> {
+        let newest = Query::Page { collection: INTERACTIONS, before: None, limit: 200 };
+        let mut keys = Vec::new();
+        for row in self.runtime().find(self.run.entity().id, newest).await?.into_iter().rev() {
+            keys.extend((decode::<InteractionRow>(&row)?.status == InteractionStatus::Open).then_some(row.key));
+        }
+        Ok(keys)
+    }
+
     /// Whether the conversation is the principal's own. In any other, nothing personal of theirs may be used.
     pub fn channel(&self) -> Channel {
         Channel::of(self.run.entity(), self.principal())
-    }
-
-    /// Keeps a call for [`Runtime::model_calls`], under the running step. It lands at once, even if the step fails.
-    pub async fn record_model_call(&self, call: ModelCall) -> Outcome {
-        let call = ModelCall { step: self.scope.step.as_ref().map(|(key, _)| key.clone()).unwrap_or_default(), ..call };
-        let _gate = self.run.gate.lock().await;
-        let recorded = persist(|| async {
-            let count = self.runtime().row(self.run.entity().id, MODEL_CALLS, ONLY).await?;
-            let count: usize = count.as_ref().map(decode).transpose()?.unwrap_or_default();
-            let mut plan = Plan::default();
-            plan.writes.extend(count.checked_sub(KEPT_CALLS).map(|old| Write::Delete(MODEL_CALLS, old.to_string())));
-            plan.put(put(MODEL_CALLS, count.to_string(), &call)?);
-            plan.put(put(MODEL_CALLS, ONLY, &(count + 1))?);
-            self.run.commit_early(plan, Queue::Leave).await
-        });
-        Ok(recorded.await?)
-    }
-}
-
-impl Runtime {
-    /// A conversation's last 20 calls to a model. They hold the agent's instructions, so they are for admins.
-    pub async fn model_calls(&self, who: &Principal, address: &Address) -> Result<ModelCallList, Error> {
-        let entity = self.reach(who, address).await?.entity.id;
-        if who.role < Role::Admin {
-            return Err(Error::forbidden("Only the owner and admins can see what was sent to the model."));
-        }
-        let rows = self.find(entity, Query::All(MODEL_CALLS)).await?;
-        Ok(ModelCallList { calls: rows.iter().filter(|row| row.key != ONLY).map(decode).collect::<Result<_, _>>()? })
     }
 }

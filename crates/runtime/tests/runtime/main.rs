@@ -8,6 +8,8 @@ mod entities;
 mod inbox;
 mod people;
 mod plugins;
+mod retention;
+mod rotation;
 mod schedules;
 mod secret_links;
 mod secrets;

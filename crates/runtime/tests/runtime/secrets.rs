@@ -248,6 +248,11 @@ async fn tool_output_and_failures_are_masked_before_they_are_stored() {
     save(chat.runtime, &chat.who, "a", "one-two-three").await;
     save(chat.runtime, &chat.who, "b", "three-four").await;
     assert_eq!(chat.runtime.mask(&chat.who, "<one-two-three-four>").await.unwrap(), "<[secret:a]>");
+
+    let long = "é \"long\" ".repeat(1400) + "end";
+    save(chat.runtime, &chat.who, "long", &long).await;
+    let echoed = format!("{long} {} one-two-three {}", json!(long), &long[..3]);
+    assert_eq!(chat.runtime.mask(&chat.who, &echoed).await.unwrap(), "[secret:long] \"[secret:long]\" [secret:a] é ");
 }
 
 #[tokio::test]

@@ -258,3 +258,33 @@ async fn an_ordinary_reply_is_never_read_for_markers_and_markers_are_only_propos
     assert_eq!([&proposed[0]["kind"], &proposed[1]["kind"]], ["note", "note"]);
     assert_eq!([&proposed[2]["options"][0]["kind"], &proposed[2]["options"][1]["kind"]], ["prompt", "reply"]);
 }
+
+#[tokio::test]
+async fn stored_work_that_cannot_be_read_is_set_aside_and_the_queue_goes_on() {
+    use antiphon_store::{Collection, Commit, Put, Queue, Slot, Target, Write};
+
+    let (mut world, _) = scripted(|ctx, _, _| async move {
+        ctx.history(10).await?;
+        ctx.reply("still here");
+        Ok(())
+    })
+    .await;
+    world.chat("bot/a").await.idle().await;
+    world.crash();
+
+    let store = world.open_store().await;
+    let [inbox, wakes, outbox] =
+        [1, 65, 66].map(|number| Put::new(Collection(number), "bad", r#"{"n":7}"#, number == 1));
+    let queued = |put| Put { slot: Some(Slot { rank: "1".into(), held: false }), ..put };
+    let writes = [queued(inbox), queued(wakes), outbox].map(Write::Put).into();
+    let target = Target::Entity(store.entity("bot", "a").await.unwrap().unwrap().id);
+    store.commit(Commit { target, writes, queue: Queue::Claim, ..Commit::default() }).await.unwrap();
+    drop(store);
+
+    world.start().await;
+    let chat = world.chat("bot/a").await;
+    assert_eq!(text(&chat.say("hello").await), "still here");
+    assert_eq!(chat.column("messages", "status").await, ["failed", "failed", "completed"]);
+    let kept = chat.row("inbox", "bad").await;
+    assert_eq!((&kept["status"], &kept["payload"]), (&json!("failed"), &json!(r#"{"n":7}"#)));
+}

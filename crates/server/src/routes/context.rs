@@ -1,7 +1,5 @@
 //! What a conversation's model is given: references to pick from, and pinned context.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{delete_with, get_with};
 use antiphon_protocol::references::ReferenceList;
 use axum::Json;
 use axum::extract::State;
@@ -14,8 +12,9 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{EntityPath, Path, Query, RowPath};
+use crate::routing::{ApiRouter, delete_with, get_with};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route(
             entity_path!("/references"),

@@ -1,7 +1,5 @@
 //! What the server of an embedding site calls.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{get_with, post_with};
 use antiphon_protocol::people::{EmbedToken, EmbedTokenRequest, Principal};
 use axum::Json;
 use axum::extract::State;
@@ -13,8 +11,9 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{Body, Path};
+use crate::routing::{ApiRouter, get_with, post_with};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route(
             "/api/embed-tokens",

@@ -1,7 +1,5 @@
 //! Entities and their current rows.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{get_with, put_with};
 use antiphon_protocol::api::{
     CollectionPage, EntityInfo, EntityList, EntityTypeList, RenameRequest, SpawnRequest, TimelinePage,
 };
@@ -18,8 +16,9 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{Body, EntityPath, Path, Query};
+use crate::routing::{ApiRouter, get_with, put_with};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route("/api/entity-types", get_with(types, |op| op.id("listEntityTypes").summary("List the entity types")))
         .api_route("/api/entities", get_with(list, |op| op.id("listEntities").summary("List the caller's entities")))
@@ -43,6 +42,7 @@ pub(super) fn routes() -> ApiRouter<App> {
 }
 
 async fn types(State(app): State<App>, caller: Caller) -> ApiResult<Json<EntityTypeList>> {
+    app.runtime.catch_up_with_all().await?;
     Ok(Json(app.runtime.entity_types(&caller)))
 }
 

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::get_with;
 use antiphon_protocol::rows::Event;
-use antiphon_runtime::{Batch, Follower, Runtime, Start};
+use antiphon_runtime::{Batch, Error, Follower, Runtime, Start};
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -18,12 +16,13 @@ use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{EntityPath, Path, Query};
 use crate::openapi::or_event_stream;
+use crate::routing::{ApiRouter, get_with};
 use crate::{App, sse};
 
 const LONG_POLL: Duration = Duration::from_secs(20);
 const CURSOR_SECONDS: u64 = 20;
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new().api_route(
         entity_path!("/events"),
         get_with(read, |op| {
@@ -71,11 +70,11 @@ async fn read(
     let cursor = Cursor { runtime: app.runtime.clone(), asked: reading.cursor.and_then(|text| text.parse().ok()) };
     match reading.live {
         Some(Live::Sse) => {
-            Ok(sse::respond(&app.runtime, caller, frames(&batch, &cursor), Following { follower, cursor }))
+            sse::respond(&app.runtime, caller, frames(&batch, &cursor), Following { follower, cursor }).await
         }
         Some(Live::LongPoll) => {
             if batch.is_empty()
-                && let Ok(next) = tokio::time::timeout(LONG_POLL, follower.next()).await
+                && let Some(next) = wait(&app.runtime, &mut follower).await
             {
                 // Access may have been lost during the wait.
                 app.runtime.authenticate(&caller.token).await?;
@@ -88,6 +87,13 @@ async fn read(
             let unchanged = headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == etag(&batch));
             Ok(respond(if unchanged { StatusCode::NOT_MODIFIED } else { StatusCode::OK }, &batch))
         }
+    }
+}
+
+async fn wait(runtime: &Runtime, follower: &mut Follower) -> Option<Result<Batch, Error>> {
+    tokio::select! {
+        next = tokio::time::timeout(LONG_POLL, follower.next()) => next.ok(),
+        () = runtime.until_drained() => None,
     }
 }
 

@@ -1,7 +1,5 @@
 //! The tools that the caller has allowed for good.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{delete_with, get_with};
 use antiphon_protocol::widgets::ToolGrantList;
 use axum::Json;
 use axum::extract::State;
@@ -13,8 +11,9 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::Path;
+use crate::routing::{ApiRouter, delete_with, get_with};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route("/api/grants", get_with(list, |op| op.id("listGrants").summary("List the caller's standing grants")))
         .api_route("/api/grants/{id}", delete_with(revoke, |op| op.id("revokeGrant").summary("Make a tool ask again")))

@@ -1,7 +1,5 @@
 //! What a person does in a conversation: send, answer, change their mind.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{delete_with, patch_with, post_with};
 use antiphon_protocol::answer::Submission;
 use antiphon_protocol::api::{Accepted, InboxPatch, SendRequest};
 use axum::Json;
@@ -13,8 +11,9 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{Body, EntityPath, Path, RowPath};
+use crate::routing::{ApiRouter, delete_with, patch_with, post_with};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route(entity_path!("/send"), post_with(send, |op| op.id("send").summary("Put a message in the inbox")))
         .api_route(

@@ -1,7 +1,5 @@
 //! Signing in and out, and what belongs to the caller across all conversations.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{get_with, post_with};
 use antiphon_protocol::api::{LiveFrame, ProfilePatch, QuestionList, ScheduleList, SignInRequest};
 use antiphon_protocol::people::{Principal, Role};
 use antiphon_runtime::{ErrorKind, Feed};
@@ -16,9 +14,10 @@ use crate::auth::{Caller, session_token};
 use crate::error::{ApiError, ApiResult};
 use crate::extract::Body;
 use crate::openapi::or_event_stream;
+use crate::routing::{ApiRouter, get_with, post_with};
 use crate::{App, sse};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route(
             "/api/session",
@@ -120,7 +119,7 @@ async fn schedules(State(app): State<App>, caller: Caller) -> ApiResult<Json<Sch
 
 async fn live(State(app): State<App>, caller: Caller) -> ApiResult<Response> {
     let feed = app.runtime.feed(&caller);
-    Ok(sse::respond(&app.runtime, caller, frame(&serde_json::json!(LiveFrame::Sync).to_string()), feed))
+    sse::respond(&app.runtime, caller, frame(&serde_json::json!(LiveFrame::Sync).to_string()), feed).await
 }
 
 impl sse::Source for Feed {

@@ -8,17 +8,16 @@ mod grants;
 mod inbox;
 mod me;
 mod model;
+mod operations;
 mod pairing;
 mod people;
 mod plugins;
+mod remote;
 mod secrets;
 mod tasks;
 mod uploads;
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::get_with;
-
-use crate::App;
+use crate::routing::{ApiRouter, get_with};
 
 /// The path of one entity, with `$rest` after it.
 macro_rules! entity_path {
@@ -28,7 +27,7 @@ macro_rules! entity_path {
 }
 use entity_path;
 
-pub(crate) fn all() -> ApiRouter<App> {
+pub(crate) fn all() -> ApiRouter {
     ApiRouter::new()
         .api_route("/health", get_with(async || "ok", |op| op.id("health").summary("Say that the server is up")))
         .merge(context::routes())
@@ -42,7 +41,9 @@ pub(crate) fn all() -> ApiRouter<App> {
         .merge(inbox::routes())
         .merge(me::routes())
         .merge(model::routes())
+        .merge(operations::routes())
         .merge(plugins::routes())
         .merge(pairing::routes())
         .merge(people::routes())
+        .merge(remote::routes())
 }

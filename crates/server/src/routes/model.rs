@@ -1,7 +1,5 @@
 //! What was sent to a model, and what agents remember about the caller.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{get_with, put_with};
 use antiphon_protocol::model::{Memory, MemoryList, MemoryText, ModelCallList};
 use axum::Json;
 use axum::extract::State;
@@ -14,8 +12,9 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{Body, EntityPath, Path};
+use crate::routing::{ApiRouter, get_with, put_with};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route(
             entity_path!("/model-calls"),

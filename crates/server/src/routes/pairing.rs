@@ -1,7 +1,5 @@
 //! Accounts on chat platforms, and who the owner lets in.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{delete_with, get_with, post_with};
 use antiphon_protocol::pairing::{PairingCode, PairingDecision, PairingList};
 use axum::Json;
 use axum::extract::State;
@@ -14,8 +12,9 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{Body, Path};
+use crate::routing::{ApiRouter, delete_with, get_with, post_with};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route("/api/pairing", get_with(list, |op| op.id("listPairings").summary("List who can use each bot")))
         .api_route(

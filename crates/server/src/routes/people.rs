@@ -1,7 +1,5 @@
 //! The people of the installation, their invites and their API tokens.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{delete_with, get_with, patch_with, post_with};
 use antiphon_protocol::people::{
     ApiTokenList, ApiTokenRequest, InviteList, InviteRequest, IssuedApiToken, IssuedLink, PeopleList, Principal,
     RoleChange,
@@ -18,10 +16,11 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{Body, Path};
+use crate::routing::{ApiRouter, delete_with, get_with, patch_with, post_with};
 
 type Created<T> = ApiResult<(StatusCode, Json<T>)>;
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route("/api/people", get_with(people, |op| op.id("listPeople").summary("List the admins and members")))
         .api_route(

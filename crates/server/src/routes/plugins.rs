@@ -1,7 +1,5 @@
 //! Plugins' settings, what they add to the web app, and completions for commands' arguments.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{get_with, post_with};
 use antiphon_protocol::plugins::{
     Completions, Extensions, PluginInfo, PluginList, PluginPatch, PluginTest, TestResult,
 };
@@ -19,8 +17,9 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{Body, EntityPath, Path, Query};
+use crate::routing::{ApiRouter, get_with, post_with};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route("/api/plugins", get_with(list, |op| op.id("listPlugins").summary("List the plugins")))
         .api_route(
@@ -117,6 +116,8 @@ async fn module(State(app): State<App>, Path(path): Path<ModulePath>) -> ApiResu
     let headers = [
         (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),
         (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
+        // Another site's page can use only the copy that was sent with its CORS headers.
+        (header::VARY, "origin"),
     ];
     Ok((headers, source.to_string()).into_response())
 }

@@ -1,7 +1,5 @@
 //! Managing secrets, and the entry page. No route gives a value back.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{delete_with, get_with, post_with};
 use antiphon_protocol::api::Accepted;
 use antiphon_protocol::secrets::{
     AuditTrail, EntryPage, EntrySubmission, EntryToken, NewSecret, SecretLink, SecretList, SecretRef, SignInReturn,
@@ -22,12 +20,13 @@ use super::entity_path;
 use crate::auth::Caller;
 use crate::error::{ApiError, ApiResult};
 use crate::extract::{Body, Path, Query, RowPath};
+use crate::routing::{ApiRouter, delete_with, get_with, post_with};
 use crate::{App, web};
 
 const PAGE_FILE: &str = "src/secrets/entry.html";
 const DEFAULT_AUDIT_ENTRIES: usize = 100;
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route(
             "/api/secrets",

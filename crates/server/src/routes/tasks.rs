@@ -1,7 +1,5 @@
 //! What a task card reads and does.
 
-use aide::axum::ApiRouter;
-use aide::axum::routing::{get_with, post_with};
 use antiphon_protocol::task::TaskView;
 use axum::Json;
 use axum::extract::State;
@@ -12,8 +10,9 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::ApiResult;
 use crate::extract::{Path, RowPath};
+use crate::routing::{ApiRouter, get_with, post_with};
 
-pub(super) fn routes() -> ApiRouter<App> {
+pub(super) fn routes() -> ApiRouter {
     ApiRouter::new()
         .api_route(
             entity_path!("/tasks/{key}"),

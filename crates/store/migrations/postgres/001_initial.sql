@@ -4,7 +4,8 @@
 create table nodes (
     id bigint generated always as identity primary key,
     seen_at timestamptz not null,
-    batch bigint not null default 0
+    batch bigint not null default 0,
+    label bytea
 ) with (fillfactor = 10);
 
 create table holds (
@@ -33,6 +34,7 @@ create table entities (
     work_key bytea,
     crashes bigint not null,
     interrupted boolean not null,
+    floor bigint not null default 0,
     unique (kind, name)
 ) with (fillfactor = 70);
 create index entities_by_owner on entities (owner, coalesce(parent, ''), updated_at, id);
@@ -46,6 +48,7 @@ create table log (
     operation bigint not null,
     ord bigint not null,
     body bytea not null,
+    at bigint not null,
     primary key (entity, seq)
 );
 

@@ -17,7 +17,8 @@ create table entities (
     work_collection integer,
     work_key text,
     crashes integer not null default 0,
-    interrupted integer not null default 0
+    interrupted integer not null default 0,
+    floor integer not null default 0
 ) strict;
 create unique index entities_by_name on entities (kind, name);
 create index entities_by_owner on entities (owner, parent, updated_at);
@@ -37,6 +38,7 @@ create table log (
     operation integer not null,
     ord integer not null,
     body integer not null,
+    at integer not null,
     primary key (entity, seq)
 ) strict, without rowid;
 

@@ -9,7 +9,7 @@ use super::sql::{self, Statement, columns, counter_columns, entity_columns, row_
 use crate::engine::{Head, RowId, State, Tables};
 use crate::{
     Change, Check, Collection, Commit, Entity, EntityId, Error, Millis, NewEntity, Put, PutRecord, Queue, Row, Slot,
-    Target, Write,
+    Target, Trim, Write,
 };
 
 pub(super) type Key = (EntityId, Collection, String);
@@ -165,8 +165,10 @@ impl Batch {
 
         let (skipped, opened) = (asked.each_ref().map(|(skipped, _)| *skipped), opening.len());
         let needed = asked.into_iter().filter(|(skipped, _)| !skipped).map(|(_, statement)| statement);
-        let mut results =
-            sql::pipeline(client, opening.into_iter().chain(needed).collect()).await?.into_iter().skip(opened);
+        let mut results = sql::pipeline(client, opening.into_iter().chain(needed).collect::<Vec<_>>())
+            .await?
+            .into_iter()
+            .skip(opened);
         let [_, states, named, fronts, names, versions, tags] =
             skipped.map(|skipped| if skipped { Vec::new() } else { results.next().unwrap_or_default() });
 
@@ -287,6 +289,15 @@ impl Tables for Batch {
 
     fn unlog(&mut self, entity: EntityId, seq: u64) -> Result<(), Error> {
         self.unlogged.push((entity, seq));
+        Ok(())
+    }
+
+    fn trim(&mut self, entity: EntityId, step: Trim) -> Result<(), Error> {
+        self.unlogged.extend(step.removed.into_iter().map(|seq| (entity, seq)));
+        let sql = "with promoted as (update log set operation = 0 where entity = $1 and seq = any($3))
+            update entities set floor = greatest(floor, $2) where id = $1";
+        let values = values![entity, step.floor].into_iter().chain(columns!(step.promoted, |&seq| [seq]));
+        self.statements.push(Statement::new(sql, values.collect()));
         Ok(())
     }
 

@@ -1,6 +1,5 @@
 //! Reads the database URL, opens connections and migrates the schema.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use deadpool_postgres::{ClientWrapper, Hook, HookError, Manager, Pool};
@@ -59,15 +58,19 @@ impl Connector {
         url.set_query(Some(rest.as_str()).filter(|rest| !rest.is_empty()));
         let mut config: Config = url.as_str().parse().map_err(|cause| unreadable(&super::sql::describe(&cause)))?;
 
+        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+            config.password(password);
+        }
+
         let local = config.get_hosts().iter().all(|host| match host {
-            Host::Tcp(name) => name == "localhost" || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback()),
+            Host::Tcp(name) => antiphon_protocol::host::is_loopback(name),
             #[cfg(unix)]
             Host::Unix(_) => true,
         });
         let encrypted = match mode.as_deref() {
             Some("disable") => false,
             Some("require" | "verify-ca" | "verify-full") => true,
-            None | Some("allow" | "prefer") => !local,
+            None | Some("allow" | "prefer") => !local || roots.is_some(),
             Some(_) => return Err(unreadable(&"sslmode must be disable, require or verify-full")),
         };
         config.ssl_mode(if encrypted { SslMode::Require } else { SslMode::Disable });

@@ -20,7 +20,7 @@ const SAVE_ENTITIES: &str = "
 
 pub(super) const APPEND: &str =
     "insert into log select * from unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bytea[],
-    $5::bigint[], $6::bigint[], $7::bytea[])";
+    $5::bigint[], $6::bigint[], $7::bytea[], $8::bigint[])";
 
 const UNLOG: &str = "delete from log where (entity, seq) in (select * from unnest($1::bigint[], $2::bigint[]))";
 
@@ -79,6 +79,7 @@ impl Batch {
             it.operation as i64,
             it.order,
             &*it.body,
+            it.at,
         ]);
         let rows = columns!(put, |&(entity, it)| [
             entity,

@@ -11,6 +11,7 @@ mod connect;
 mod flush;
 mod notices;
 mod queries;
+mod readers;
 mod sql;
 mod transfer;
 mod writer;
@@ -24,16 +25,20 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use self::connect::Connector;
+pub use self::readers::waiting_out_outages;
 use self::sql::{Statement, alive, values};
 use self::writer::{Job, Writer};
 use crate::transfer::{Chunk, Loading};
 use crate::{
-    Collection, Commit, Entity, EntityFilter, EntityId, Error, Listener, LogPage, Millis, Query, Record, RecordFilter,
-    Row, Snapshot, Store,
+    Aged, Collection, Commit, Entity, EntityFilter, EntityId, Error, Listener, LogPage, Millis, Query, Record,
+    RecordFilter, Row, Snapshot, Store,
 };
 
 /// A holder that cannot renew in this long gives up, well before another node may take its place.
 const HOLD_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Shorter than the 30 seconds after which a proxy may give up without a word.
+const CALLER_PATIENCE: Duration = Duration::from_secs(25);
 
 /// A store in the `antiphon` schema of a PostgreSQL database.
 pub struct Postgres {
@@ -59,7 +64,7 @@ impl Postgres {
     }
 
     async fn run(&self, statement: Statement) -> Result<Vec<tokio_postgres::Row>, Error> {
-        Ok(sql::pooled(&self.readers, vec![statement]).await?.pop().unwrap_or_default())
+        Ok(readers::run(&self.readers, vec![statement]).await?.pop().unwrap_or_default())
     }
 }
 
@@ -70,7 +75,9 @@ impl Store for Postgres {
     }
 
     async fn commit(&self, commit: Commit) -> Result<(), Error> {
-        self.writer.run(Job::Commit(commit)).await
+        // A wake has to know what became of its commit, however long that takes.
+        let patience = if commit.lease.is_some() { Duration::MAX } else { CALLER_PATIENCE };
+        tokio::time::timeout(patience, self.writer.run(Job::Commit(commit))).await.map_err(|_| Error::Unanswered)?
     }
 
     async fn take_over(&self) -> Result<(), Error> {
@@ -90,8 +97,26 @@ impl Store for Postgres {
         Ok(held.map_err(Error::backend)??.first().is_some_and(|row| row.get(0)))
     }
 
+    fn process(&self) -> i64 {
+        self.node
+    }
+
+    async fn is_live_peer(&self, process: i64) -> Result<bool, Error> {
+        let sql = concat!(alive!(), " and id = $1");
+        Ok(process != self.node && !self.run(Statement::new(sql, values![process])).await?.is_empty())
+    }
+
     async fn peers(&self) -> Result<usize, Error> {
         Ok(self.run(Statement::new(concat!(alive!(), " and id <> $1"), values![self.node])).await?.len())
+    }
+
+    async fn set_label(&self, label: &str) -> Result<(), Error> {
+        self.run(Statement::new("update nodes set label = $2 where id = $1", values![self.node, label])).await.map(drop)
+    }
+
+    async fn peer_labels(&self) -> Result<Vec<String>, Error> {
+        let sql = concat!("select label from nodes where label is not null and id <> $1 and id in (", alive!(), ")");
+        self.run(Statement::new(sql, values![self.node])).await?.iter().map(|found| sql::text(found, "label")).collect()
     }
 
     async fn close(&self) -> Result<(), Error> {
@@ -116,19 +141,30 @@ impl Store for Postgres {
         found.iter().map(|found| Ok((sql::entity(found)?, sql::joined_row(found)?))).collect()
     }
 
+    async fn aged(&self, after: EntityId, limit: usize) -> Result<Vec<Aged>, Error> {
+        let found = self.run(queries::aged(after, limit)).await?;
+        found.iter().map(|it| Ok(Aged { entity: sql::entity(it)?, untrimmed_since: it.try_get("since")? })).collect()
+    }
+
+    async fn backlog(&self) -> Result<u64, Error> {
+        let sql = "select coalesce(sum(queued), 0)::bigint as queued from entities where holder is not null";
+        self.run(Statement::new(sql, values![])).await?.first().map_or(Ok(0), |found| sql::number(found, "queued"))
+    }
+
     async fn read(&self, entity: EntityId, asked: Vec<Query>) -> Result<Snapshot, Error> {
         let statements = asked.iter().map(|query| queries::find(entity, query)).chain([queries::entity(entity)]);
-        let mut results = sql::pooled(&self.readers, statements.collect()).await?;
+        let mut results = readers::run(&self.readers, statements.collect()).await?;
         let entity = sql::entity(results.pop().unwrap_or_default().first().ok_or(Error::Gone)?)?;
         let found = asked.iter().zip(results).map(|(query, rows)| queries::found(query, &rows));
         Ok(Snapshot { entity, found: found.collect::<Result<_, _>>()? })
     }
 
     async fn log(&self, entity: EntityId, after: u64, limit: usize) -> Result<LogPage, Error> {
-        let results =
-            sql::pooled(&self.readers, vec![queries::entity(entity), queries::log(entity, after, limit)]).await?;
-        let tail = sql::entity(results[0].first().ok_or(Error::Gone)?)?.tail;
-        LogPage::take(results[1].iter().map(sql::change), after, tail, limit)
+        let ends = Statement::new("select floor, tail from entities where id = $1", values![entity]);
+        let results = readers::run(&self.readers, vec![ends, queries::log(entity, after, limit)]).await?;
+        let ends = results[0].first().ok_or(Error::Gone)?;
+        let ends = (sql::number(ends, "floor")?, sql::number(ends, "tail")?);
+        LogPage::take(results[1].iter().map(sql::change), after, ends, limit)
     }
 
     async fn due(&self, limit: usize) -> Result<Vec<(Arc<Entity>, Row)>, Error> {

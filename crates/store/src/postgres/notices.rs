@@ -117,7 +117,7 @@ pub(super) async fn follow(
             if let Some(first) = listening.take() {
                 return drop(first.send(Err(error)));
             }
-            tracing::debug!("not hearing the other processes: {error}");
+            tracing::debug!(%error, "not hearing the other processes");
             tokio::time::sleep(RECONNECT_PAUSE).await;
         }
     });

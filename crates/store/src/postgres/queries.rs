@@ -52,6 +52,16 @@ pub(super) fn entities(filter: EntityFilter, (collection, key): (Collection, &st
     )
 }
 
+pub(super) fn aged(after: EntityId, limit: usize) -> Statement {
+    let sql = concat!(
+        "select ",
+        entity_columns!(),
+        ", (select at from log l where l.entity = e.id and l.seq > e.floor order by l.seq limit 1) as since
+         from entities e where id > $1 order by id limit $2"
+    );
+    Statement::new(sql, values![after, limit])
+}
+
 pub(super) fn find(entity: EntityId, query: &Query) -> Statement {
     let (limit, bytes) = query.bounds();
     let newest = |collection: Collection, before: Option<u64>| {
@@ -94,7 +104,7 @@ pub(super) fn found(query: &Query, rows: &[tokio_postgres::Row]) -> Result<Found
 }
 
 pub(super) fn log(entity: EntityId, after: u64, limit: usize) -> Statement {
-    let sql = page!("seq, collection, key, operation, ord, body", "log where entity = $3 and seq > $4", "seq");
+    let sql = page!("seq, collection, key, operation, ord, body, at", "log where entity = $3 and seq > $4", "seq");
     Statement::new(sql, values![limit, PAGE_BYTES, entity, after])
 }
 

@@ -1,17 +1,14 @@
 //! Statements as values, so that many can be sent in one round trip, and the reading of their results.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use deadpool_postgres::{ClientWrapper, Pool};
+use deadpool_postgres::ClientWrapper;
 use futures_util::future::join_all;
 use tokio_postgres::Row as Found;
 use tokio_postgres::types::ToSql;
 
 use crate::engine::State;
 use crate::{Change, Collection, Entity, Error, Operation, Record, Row};
-
-const READ_PATIENCE: Duration = Duration::from_secs(15);
 
 /// Selects the ids of the live nodes.
 macro_rules! alive {
@@ -115,9 +112,13 @@ impl Statement {
 }
 
 /// Sends all the statements before it waits for any, so that dropping the future cannot leave a transaction half sent.
-pub(super) async fn pipeline(client: &ClientWrapper, statements: Vec<Statement>) -> Result<Vec<Vec<Found>>, Error> {
+pub(super) async fn pipeline(
+    client: &ClientWrapper,
+    statements: impl AsRef<[Statement]>,
+) -> Result<Vec<Vec<Found>>, Error> {
+    let statements = statements.as_ref();
     let mut prepared = Vec::with_capacity(statements.len());
-    for statement in &statements {
+    for statement in statements {
         prepared.push(client.prepare_cached(statement.sql).await?);
     }
     let sent = statements.iter().zip(&prepared).map(async |(statement, prepared)| {
@@ -126,22 +127,6 @@ pub(super) async fn pipeline(client: &ClientWrapper, statements: Vec<Statement>)
     });
     let sent: Vec<_> = sent.collect();
     Ok(tokio::task::coop::unconstrained(join_all(sent)).await.into_iter().collect::<Result<_, _>>()?)
-}
-
-/// Runs the statements on a reader's connection. Several see one snapshot.
-pub(super) async fn pooled(pool: &Pool, mut statements: Vec<Statement>) -> Result<Vec<Vec<Found>>, Error> {
-    let several = statements.len() > 1;
-    if several {
-        statements.insert(0, Statement::new("begin isolation level repeatable read read only", Vec::new()));
-        statements.push(Statement::new("commit", Vec::new()));
-    }
-    let read = async { pipeline(&*pool.get().await.map_err(Error::backend)?, statements).await };
-    let mut results = tokio::time::timeout(READ_PATIENCE, read).await.map_err(Error::backend)??;
-    if several {
-        results.pop();
-        results.remove(0);
-    }
-    Ok(results)
 }
 
 /// The driver's own text says only what sort of error it is, and keeps the cause in its source.
@@ -228,6 +213,7 @@ pub(super) fn change(found: &Found) -> Result<Change, Error> {
         key: text(found, "key")?,
         operation: Operation::stored_as(number(found, "operation")?)?,
         order: number(found, "ord")?,
+        at: number(found, "at")?,
         body: Arc::from(text(found, "body")?),
     })
 }

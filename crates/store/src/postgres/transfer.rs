@@ -15,14 +15,14 @@ fn statements(part: Part) -> (&'static str, &'static str) {
     match part {
         Part::Entities => (
             "select id, kind, name, owner, parent, depth, created_at, updated_at, seq, tail, queued,
-             (holder is not null)::int::bigint, epoch, turn, work_collection, work_key, crashes, interrupted::int::bigint
-             from entities order by id",
+             (holder is not null)::int::bigint, epoch, turn, work_collection, work_key, crashes, interrupted::int::bigint,
+             floor from entities order by id",
             // No node has the id 0, so work that was under way is taken over.
-            "insert into entities select a, b, c, d, e, f, g, h, i, j, k, case when held = 1 then 0 end, m, n, o, p, q, r = 1
-             from unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::bytea[], $5::bytea[], $6::bigint[], $7::bigint[],
+            "insert into entities select a, b, c, d, e, f, g, h, i, j, k, case when held = 1 then 0 end, m, n, o, p, q, r = 1,
+             s from unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::bytea[], $5::bytea[], $6::bigint[], $7::bigint[],
              $8::bigint[], $9::bigint[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[],
-             $15::bigint[], $16::bytea[], $17::bigint[], $18::bigint[])
-             it (a, b, c, d, e, f, g, h, i, j, k, held, m, n, o, p, q, r)",
+             $15::bigint[], $16::bytea[], $17::bigint[], $18::bigint[], $19::bigint[])
+             it (a, b, c, d, e, f, g, h, i, j, k, held, m, n, o, p, q, r, s)",
         ),
         Part::LastId => (
             "select case when is_called then last_value else 0 end from entity_ids",

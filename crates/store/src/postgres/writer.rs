@@ -77,7 +77,7 @@ impl Node {
                     biased;
                     _ = heartbeat.tick() => {
                         if let Err(error) = self.tend().await {
-                            tracing::warn!("{error}");
+                            tracing::warn!(%error, "missed a heartbeat");
                         }
                         continue;
                     }
@@ -116,8 +116,11 @@ impl Node {
                 }
             }
         }
-        let results = self.commit(commits).await.unwrap_or_else(|error| {
-            tracing::error!("{error}");
+        let began = std::time::Instant::now();
+        let results = self.commit(commits).await;
+        crate::metrics::batch(replies.len(), began, results.is_ok());
+        let results = results.unwrap_or_else(|error| {
+            tracing::error!(%error, "could not commit");
             vec![Err(error); replies.len()]
         });
         replies.into_iter().zip(results).for_each(|(reply, result)| drop(reply.send(result)));

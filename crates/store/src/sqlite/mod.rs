@@ -18,8 +18,8 @@ use tokio::sync::{Semaphore, mpsc};
 use self::writer::{Job, Writer};
 use crate::transfer::{Chunk, Loading};
 use crate::{
-    Collection, Commit, Entity, EntityFilter, EntityId, Error, Listener, LogPage, Millis, Query, Record, RecordFilter,
-    Row, Snapshot, Store,
+    Aged, Collection, Commit, Entity, EntityFilter, EntityId, Error, Listener, LogPage, Millis, Query, Record,
+    RecordFilter, Row, Snapshot, Store,
 };
 
 const FILE_NAME: &str = "antiphon.db";
@@ -41,10 +41,20 @@ impl Sqlite {
     pub fn open(folder: &Path) -> Result<Self, Error> {
         let lock = open::lock(folder)?;
         let file = folder.join(FILE_NAME);
+        Self::start(open::for_writing(&file)?, file, Some(lock))
+    }
+
+    /// An empty store that touches no disk and is gone when it is dropped, for tests. Reads and writes take turns.
+    pub fn in_memory() -> Result<Self, Error> {
+        let (db, name) = open::in_memory()?;
+        Self::start(db, name, None)
+    }
+
+    fn start(db: Connection, file: PathBuf, lock: Option<File>) -> Result<Self, Error> {
         let listener = Arc::new(OnceLock::new());
-        let writer = Writer::start(open::for_writing(&file)?, listener.clone())?;
+        let writer = Writer::start(db, listener.clone())?;
         let reader_permits = Arc::new(Semaphore::new(READERS));
-        Ok(Self { file, listener, idle_readers: Arc::default(), reader_permits, writer, _lock: Some(lock) })
+        Ok(Self { file, listener, idle_readers: Arc::default(), reader_permits, writer, _lock: lock })
     }
 
     /// Opens it for reading only, which works beside a running server.
@@ -112,6 +122,14 @@ impl Store for Sqlite {
             queries::entities(db, &filter)?.into_iter().map(with_row).collect()
         })
         .await
+    }
+
+    async fn aged(&self, after: EntityId, limit: usize) -> Result<Vec<Aged>, Error> {
+        self.reading(move |db| queries::aged(db, after, limit)).await
+    }
+
+    async fn backlog(&self) -> Result<u64, Error> {
+        self.reading(queries::backlog).await
     }
 
     async fn read(&self, entity: EntityId, asked: Vec<Query>) -> Result<Snapshot, Error> {

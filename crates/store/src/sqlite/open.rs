@@ -2,7 +2,9 @@
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
 
@@ -10,6 +12,9 @@ use crate::Error;
 
 /// Applying the first `n` gives format `n`, which is kept in SQLite's `user_version`.
 const MIGRATIONS: &[&str] = &[include_str!("../../migrations/sqlite/001_initial.sql")];
+
+/// How long the writer waits for readers to leave the journal before it gives up emptying it.
+const READER_PATIENCE: Duration = Duration::from_millis(250);
 
 /// Takes the folder for this process. The system lets go of it when the process dies, however it dies.
 pub(super) fn lock(folder: &Path) -> Result<File, Error> {
@@ -36,15 +41,30 @@ fn open_private(path: &Path) -> io::Result<File> {
 pub(super) fn for_writing(file: &Path) -> Result<Connection, Error> {
     // SQLite gives its journal the mode of the main file, so that file is made first.
     open_private(file).map_err(|cause| Error::backend(format!("cannot open {}: {cause}", file.display())))?;
-    let mut db = Connection::open(file)?;
+    let db = Connection::open(file)?;
     let pending = pending_migrations(&db, file)?;
-    // A commit writes each page that it touches whole, so small pages are quicker.
+    // A commit writes each page that it touches whole, so small pages are quicker. A longer journal is copied back less
+    // often, but every sync is slower until the file has grown to that length.
     // `fullfsync` is what makes a sync reach the disk on macOS. `secure_delete` zeroes what is erased.
     db.execute_batch(
-        "pragma page_size = 2048; pragma wal_autocheckpoint = 2000;
+        "pragma page_size = 2048; pragma wal_autocheckpoint = 3000;
          pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on; pragma secure_delete = on;
          pragma journal_size_limit = 16777216; pragma cache_size = -8000; pragma temp_store = memory;",
     )?;
+    db.busy_timeout(READER_PATIENCE)?;
+    migrated(db, pending)
+}
+
+/// A new database in memory, and the name under which readers open it for as long as this connection lasts.
+pub(super) fn in_memory() -> Result<(Connection, PathBuf), Error> {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let name = PathBuf::from(format!("file:/antiphon-{}?vfs=memdb", COUNT.fetch_add(1, Ordering::Relaxed)));
+    let db = Connection::open(&name)?;
+    db.execute_batch("pragma temp_store = memory")?;
+    Ok((migrated(db, MIGRATIONS)?, name))
+}
+
+fn migrated(mut db: Connection, pending: &[&str]) -> Result<Connection, Error> {
     db.set_prepared_statement_cache_capacity(64);
     if !pending.is_empty() {
         let migration = db.transaction()?;
@@ -75,7 +95,8 @@ pub(super) fn for_reading_alone(file: &Path) -> Result<Connection, Error> {
 }
 
 pub(super) fn for_reading(file: &Path) -> Result<Connection, Error> {
-    let db = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+    let db = Connection::open_with_flags(file, flags)?;
     db.execute_batch("pragma cache_size = -500")?;
     db.set_prepared_statement_cache_capacity(32);
     Ok(db)

@@ -6,8 +6,8 @@ use rusqlite::{Connection, OptionalExtension, Params};
 
 use crate::read::take_page;
 use crate::{
-    Change, Collection, Entity, EntityFilter, EntityId, Error, Found, LogPage, Operation, Query, Record, RecordFilter,
-    Row,
+    Aged, Change, Collection, Entity, EntityFilter, EntityId, Error, Found, LogPage, Operation, Query, Record,
+    RecordFilter, Row,
 };
 
 macro_rules! entity_columns {
@@ -64,6 +64,24 @@ pub(super) fn entities(db: &Connection, filter: &EntityFilter) -> Result<Vec<Ent
     let (updated_at, id) = filter.before.unwrap_or((i64::MAX, 0));
     let found = select.query_map((&filter.owner, &filter.parent, updated_at, id), read_entity)?;
     Ok(found.take(filter.limit).collect::<Result<_, _>>()?)
+}
+
+pub(super) fn aged(db: &Connection, after: EntityId, limit: usize) -> Result<Vec<Aged>, Error> {
+    let mut select = db.prepare_cached(concat!(
+        "select ",
+        entity_columns!(),
+        ", (select at from log l where l.entity = e.id and l.seq > e.floor order by l.seq limit 1)
+         from entities e where id > ? order by id"
+    ))?;
+    let found =
+        select.query_map([after], |row| Ok(Aged { entity: read_entity(row)?, untrimmed_since: row.get(10)? }))?;
+    Ok(found.take(limit).collect::<Result<_, _>>()?)
+}
+
+pub(super) fn backlog(db: &Connection) -> Result<u64, Error> {
+    Ok(db
+        .prepare_cached("select coalesce(sum(queued), 0) from entities where held")?
+        .query_row((), |row| row.get(0))?)
 }
 
 pub(super) fn row(db: &Connection, entity: EntityId, collection: Collection, key: &str) -> Result<Option<Row>, Error> {
@@ -128,13 +146,14 @@ fn page(db: &Connection, sql: &str, values: impl Params, query: &Query) -> Resul
 }
 
 pub(super) fn log(db: &Connection, id: EntityId, after: u64, limit: usize) -> Result<LogPage, Error> {
-    let tail = entity(db, id)?.tail;
+    let mut ends = db.prepare_cached("select floor, tail from entities where id = ?")?;
+    let (floor, tail): (u64, u64) = ends.query_row([id], |row| row.try_into()).optional()?.ok_or(Error::Gone)?;
     let mut select = db.prepare_cached(
-        "select l.seq, l.collection, l.key, l.operation, l.ord, b.body from log l cross join bodies b on b.id = l.body
-         where l.entity = ? and l.seq > ? order by l.seq",
+        "select l.seq, l.collection, l.key, l.operation, l.ord, b.body, l.at from log l
+         cross join bodies b on b.id = l.body where l.entity = ? and l.seq > ? order by l.seq",
     )?;
     let read = |row: &rusqlite::Row| {
-        let (seq, collection, key, operation, order, body): (_, _, _, u8, _, _) = row.try_into()?;
+        let (seq, collection, key, operation, order, body, at): (_, _, _, u8, _, _, _) = row.try_into()?;
         Ok(Change {
             seq,
             collection: Collection(collection),
@@ -142,9 +161,10 @@ pub(super) fn log(db: &Connection, id: EntityId, after: u64, limit: usize) -> Re
             operation: Operation::stored_as(operation)?,
             order,
             body,
+            at,
         })
     };
-    LogPage::take(select.query_and_then((id, after.min(tail)), read)?, after, tail, limit)
+    LogPage::take(select.query_and_then((id, after.min(tail)), read)?, after, (floor, tail), limit)
 }
 
 pub(super) fn due(db: &Connection, limit: usize) -> Result<Vec<(Arc<Entity>, Row)>, Error> {

@@ -6,7 +6,7 @@ use rusqlite::{Connection, OptionalExtension, Params, params};
 
 use super::queries::{self, entity_columns};
 use crate::engine::{Head, RowId, State, Tables};
-use crate::{Change, Collection, Entity, EntityId, Error, Millis, NewEntity, Notice, Put, PutRecord, Row};
+use crate::{Change, Collection, Entity, EntityId, Error, Millis, NewEntity, Notice, Put, PutRecord, Row, Trim};
 
 pub(super) fn run(db: &Connection, sql: &str, values: impl Params) -> Result<(), Error> {
     db.prepare_cached(sql)?.execute(values)?;
@@ -148,13 +148,38 @@ impl Tables for &Connection {
     fn append(&mut self, entity: EntityId, change: &Change, body: &i64) -> Result<(), Error> {
         run(
             self,
-            "insert into log (entity, seq, collection, key, operation, ord, body) values (?, ?, ?, ?, ?, ?, ?)",
-            (entity, change.seq, change.collection.0, &change.key, change.operation as u8, change.order, body),
+            "insert into log (entity, seq, collection, key, operation, ord, body, at) values (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                entity,
+                change.seq,
+                change.collection.0,
+                &change.key,
+                change.operation as u8,
+                change.order,
+                body,
+                change.at,
+            ),
         )
     }
 
     fn unlog(&mut self, entity: EntityId, seq: u64) -> Result<(), Error> {
         run(self, "delete from log where entity = ? and seq = ?", (entity, seq))
+    }
+
+    /// A removal shares its body with the entry before it, and the two go in the same step.
+    fn trim(&mut self, entity: EntityId, step: Trim) -> Result<(), Error> {
+        for seq in step.promoted {
+            run(self, "update log set operation = 0 where entity = ? and seq = ?", (entity, seq))?;
+        }
+        for seq in step.removed {
+            run(
+                self,
+                "delete from bodies where id = (select body from log where entity = ? and seq = ?)",
+                (entity, seq),
+            )?;
+            self.unlog(entity, seq)?;
+        }
+        run(self, "update entities set floor = max(floor, ?) where id = ?", (step.floor, entity))
     }
 
     fn record_version(&mut self, space: &'static str, key: &str) -> Result<Option<i64>, Error> {

@@ -12,20 +12,20 @@ fn statements(part: Part) -> (&'static str, &'static [&'static str]) {
     match part {
         Part::Entities => (
             "select id, kind, name, owner, parent, depth, created_at, updated_at, seq, tail, queued, held, epoch, turn,
-             work_collection, work_key, crashes, interrupted from entities order by id",
+             work_collection, work_key, crashes, interrupted, floor from entities order by id",
             &["insert into entities values (?, cast(? as text), cast(? as text), cast(? as text), cast(? as text),
-               ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, cast(? as text), ?, ?)"],
+               ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, cast(? as text), ?, ?, ?)"],
         ),
         Part::LastId => (
             "select coalesce(max(seq), 0) from sqlite_sequence where name = 'entities'",
             &["delete from sqlite_sequence where name = 'entities'", "insert into sqlite_sequence values ('entities', ?)"],
         ),
         Part::Log => (
-            "select entity, seq, collection, key, operation, ord, b.body from log l cross join bodies b on b.id = l.body
-             order by entity, seq",
+            "select entity, seq, collection, key, operation, ord, b.body, at from log l
+             cross join bodies b on b.id = l.body order by entity, seq",
             &[
                 "insert into bodies (body) values (cast(?7 as text))",
-                "insert into log values (?1, ?2, ?3, cast(?4 as text), ?5, ?6, last_insert_rowid())",
+                "insert into log values (?1, ?2, ?3, cast(?4 as text), ?5, ?6, last_insert_rowid(), ?8)",
             ],
         ),
         Part::Rows => (

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::Instant;
 
 use rusqlite::Connection;
 use tokio::sync::oneshot;
@@ -14,9 +14,6 @@ use crate::{Commit, Error, Listener, Millis, Notice};
 
 /// Bounds how long the first commit of a batch waits for the rest.
 const MAX_BATCH: usize = 1024;
-
-/// How long the writer waits for readers to leave the journal before it gives up emptying it.
-const READER_PATIENCE: Duration = Duration::from_millis(250);
 
 pub(super) enum Job {
     Commit(Commit),
@@ -34,7 +31,6 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) fn start(db: Connection, listener: Arc<OnceLock<Listener>>) -> Result<Self, Error> {
-        db.busy_timeout(READER_PATIENCE)?;
         let (jobs, queue) = mpsc::channel();
         let thread = std::thread::Builder::new()
             .name("store-writer".into())
@@ -72,10 +68,12 @@ impl Drop for Writer {
 fn write_batches(db: &Connection, queue: &mpsc::Receiver<Request>, listener: &OnceLock<Listener>) {
     while let Ok(first) = queue.recv() {
         let (mut replies, mut notices) = (Vec::new(), Vec::new());
-        let mut sweeps = false;
+        let (mut sweeps, began) = (false, Instant::now());
         let jobs = std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH);
         let jobs = jobs.inspect(|(job, _)| sweeps |= matches!(job, Job::Sweep(_)));
-        match write_batch(db, jobs, &mut replies, &mut notices) {
+        let written = write_batch(db, jobs, &mut replies, &mut notices);
+        crate::metrics::batch(replies.len(), began, written.is_ok());
+        match written {
             Ok(()) => {
                 if sweeps || notices.iter().any(|notice| matches!(notice, Notice::Erased(_))) {
                     empty_journal(db);
@@ -85,7 +83,7 @@ fn write_batches(db: &Connection, queue: &mpsc::Receiver<Request>, listener: &On
                 }
             }
             Err(error) => {
-                tracing::error!("{error}");
+                tracing::error!(%error, "could not commit");
                 // SQLite may have rolled back already.
                 let _ = db.execute_batch("rollback");
                 replies.iter_mut().for_each(|(_, result)| *result = Err(error.clone()));
@@ -123,6 +121,6 @@ fn write_batch(
 /// The journal still holds copies of erased pages until it is emptied.
 fn empty_journal(db: &Connection) {
     if let Err(error) = db.execute_batch("pragma wal_checkpoint(truncate)") {
-        tracing::warn!("could not empty the journal after an erase: {error}");
+        tracing::warn!(%error, "could not empty the journal after an erase");
     }
 }

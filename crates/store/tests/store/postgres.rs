@@ -2,8 +2,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use antiphon_store::transfer::transfer;
-use antiphon_store::{Check, Commit, Error, Notice, Postgres, Put, PutRecord, Query, Queue, Sqlite, Store, Write};
-use antiphon_testbed::Cluster;
+use antiphon_store::{
+    Check, Commit, Error, Notice, Postgres, Put, PutRecord, Query, Queue, Sqlite, Store, Write, waiting_out_outages,
+};
+use antiphon_testbed::{Cluster, Proxy};
 use futures_util::future::join_all;
 
 use crate::suite::{Backend, NOTES, Opened, PRIVATE, note, queued, record, to};
@@ -174,4 +176,44 @@ async fn a_transfer_there_and_back_keeps_offsets_work_and_retired_ids() {
     }
     let _running = database.open().await;
     assert!(matches!(transfer(&*middle.store, &*last.store, drop).await, Err(Error::InUse)));
+}
+
+#[tokio::test]
+async fn tls_works_with_the_servers_authority_and_name_and_with_nothing_less() {
+    let cluster = Cluster::start();
+    let (by_address, authority) = (cluster.new_database(), cluster.require_tls());
+    let by_name = by_address.replace("127.0.0.1", "localhost");
+    let trusting = format!("sslrootcert={}", authority.display());
+
+    let opened = Opened::on(&Database(format!("{by_name}?sslmode=verify-full&{trusting}"))).await;
+    let entity = opened.create("a").await.unwrap();
+    opened.store.commit(to(entity, [Write::Put(note("kept", ""))])).await.unwrap();
+    assert_eq!(opened.keys(entity, Query::All(NOTES)).await, ["kept"]);
+    // Naming an authority asks for TLS, also on this machine.
+    Postgres::open(&format!("{by_name}?{trusting}")).await.unwrap();
+
+    for (url, cause) in [
+        (format!("{by_name}?sslmode=require"), "sslrootcert=FILE"),
+        (format!("{by_address}?sslmode=require&{trusting}"), "not valid for name"),
+        (format!("{by_name}?sslmode=disable"), "no encryption"),
+    ] {
+        let refusal = Postgres::open(&url).await.err().unwrap().to_string();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn a_read_that_is_to_wait_out_an_outage_does() {
+    let (database, cluster) = (Database::create().await, Cluster::shared());
+    let proxy = Proxy::start(Some(cluster.address())).await;
+    let through_proxy = database.0.replace(&cluster.address().to_string(), &proxy.address().to_string());
+    let store = Postgres::open(&through_proxy).await.unwrap();
+    let record = PutRecord { space: "notes", key: "a".into(), body: "canary".into(), ..PutRecord::default() };
+    store.commit(Commit { writes: vec![Write::PutRecord(record)], ..Commit::default() }).await.unwrap();
+
+    let ((), hasty) = tokio::join!(biased; proxy.lose_replies("canary", 1), store.record("notes", "a"));
+    assert!(hasty.is_err());
+    let patient = waiting_out_outages(store.record("notes", "a"));
+    let ((), patient) = tokio::join!(biased; proxy.lose_replies("canary", 2), patient);
+    assert_eq!(patient.unwrap().unwrap().body, b"canary");
 }

@@ -17,6 +17,47 @@ impl Backend for Folder {
 
 crate::suite::run!(Folder);
 
+mod in_memory {
+    use antiphon_store::{Sqlite, Store};
+    use futures_util::future::join_all;
+
+    use crate::suite::{Backend, Opened};
+
+    struct Memory;
+
+    impl Backend for Memory {
+        async fn create() -> Self {
+            Self
+        }
+
+        async fn open(&self) -> Box<dyn Store> {
+            Box::new(Sqlite::in_memory().unwrap())
+        }
+    }
+
+    // The rest of the suite reopens the store.
+    crate::suite::run!(Memory:
+        a_refused_commit_writes_nothing_and_fails_alone,
+        the_queue_is_taken_by_rank_and_one_row_at_a_time,
+        rows_are_found_across_entities_by_due_time_and_tag,
+        erasing_takes_everything_of_the_entity_and_never_reuses_its_id,
+        records_are_versioned_listed_and_swept,
+        any_text_is_a_key_up_to_the_limit_and_pages_are_bounded_in_bytes
+    );
+
+    #[tokio::test]
+    async fn readers_and_the_writer_wait_for_each_other_and_stores_share_nothing() {
+        let (busy, other) = (&Opened::on(&Memory).await, Opened::on(&Memory).await);
+        let writing_and_reading = async |task| {
+            for turn in 0..25 {
+                busy.create(&format!("{task}-{turn}")).await.unwrap();
+            }
+        };
+        join_all((0..16).map(writing_and_reading)).await;
+        assert!(other.store.entity("bot", "0-0").await.unwrap().is_none());
+    }
+}
+
 #[test]
 fn a_folder_is_open_to_one_store_at_a_time() {
     let folder = TempDir::new().unwrap();

@@ -1,8 +1,9 @@
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use antiphon_store::{
     Check, Collection, Commit, EntityId, Error, Lease, NewEntity, Notice, Operation, Put, PutRecord, Query, Queue,
-    RecordFilter, Slot, Store, Target, Write,
+    RecordFilter, Slot, Store, Target, Write, trim,
 };
 use futures_util::future::join_all;
 
@@ -25,6 +26,7 @@ macro_rules! run {
             rows_are_found_across_entities_by_due_time_and_tag,
             erasing_takes_everything_of_the_entity_and_never_reuses_its_id,
             records_are_versioned_listed_and_swept,
+            a_trimmed_log_gives_the_same_rows_from_its_start_and_from_its_floor,
             any_text_is_a_key_up_to_the_limit_and_pages_are_bounded_in_bytes
         );
     };
@@ -260,4 +262,63 @@ pub(crate) async fn any_text_is_a_key_up_to_the_limit_and_pages_are_bounded_in_b
     assert_eq!((found.rows.len(), found.more), (2, true));
     let log = opened.store.log(entity, 0, 99).await.unwrap();
     assert_eq!((log.changes.len(), log.next, log.tail), (2, 2, 4));
+}
+
+pub(crate) async fn a_trimmed_log_gives_the_same_rows_from_its_start_and_from_its_floor(backend: &impl Backend) {
+    let opened = Opened::on(backend).await;
+    let (store, entity, mut seed) = (&*opened.store, opened.create("a").await.unwrap(), 7_u64);
+    let mut draw = |below: u64| {
+        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (seed >> 33) % below
+    };
+    for day in 1..=4 {
+        let writes = (0..400).map(|step| {
+            let (collection, key) = (Collection([1, 4][draw(2) as usize]), draw(30).to_string());
+            match draw(4) {
+                0 => Write::Delete(collection, key),
+                n => {
+                    Write::Put(Put { move_to_end: n == 1, ..Put::new(collection, key, format!("{day}.{step}"), true) })
+                }
+            }
+        });
+        store.commit(Commit { now: day * 10_000, ..to(entity, writes) }).await.unwrap();
+    }
+    let log = async || store.log(entity, 0, 9999).await.unwrap();
+    let rows = async || {
+        let found = store.read(entity, vec![Query::All(NOTES), Query::All(Collection(4))]).await.unwrap();
+        (found.entity, found.found.into_iter().flat_map(|it| it.rows).collect::<Vec<_>>())
+    };
+    let (whole, before) = (log().await.changes, rows().await);
+    let fold = |changes: &[antiphon_store::Change], upto: u64| {
+        let mut state = BTreeMap::new();
+        for it in changes.iter().filter(|it| it.seq <= upto) {
+            let earlier = match it.operation {
+                Operation::Delete => state.remove(&(it.collection, it.key.clone())),
+                _ => state.insert((it.collection, it.key.clone()), (it.order, it.body.clone())),
+            };
+            assert_eq!(earlier.is_none(), it.operation == Operation::Insert);
+        }
+        state
+    };
+    for (cutoff, since) in [(25_000, Some(30_000)), (25_000, Some(30_000)), (35_000, Some(40_000)), (45_000, None)] {
+        let count = log().await.changes.len();
+        let removed = trim(store, entity, cutoff).await.unwrap();
+        let page = log().await;
+        assert_eq!(page.changes.len(), count - removed);
+        assert_eq!(page.floor, whole.iter().rfind(|it| it.at < cutoff).unwrap().seq);
+        assert!(page.changes.iter().filter(|it| it.seq <= page.floor).count() <= 90);
+        for upto in [page.floor, page.tail] {
+            assert_eq!(fold(&page.changes, upto), fold(&whole, upto));
+        }
+        assert_eq!(rows().await, before);
+        assert_eq!(store.aged(0, 9).await.unwrap()[0].untrimmed_since, since);
+    }
+
+    let tail = before.0.tail;
+    let if_idle =
+        async |tail| store.commit(Commit { checks: vec![Check::IdleAt(tail)], ..to(entity, []) }).await.is_ok();
+    assert!(if_idle(tail).await && !if_idle(tail - 1).await);
+    store.commit(Commit { queue: Queue::Claim, ..to(entity, [queued("work", "a", false)]) }).await.unwrap();
+    assert!(!if_idle(tail + 1).await);
+    assert_eq!(store.backlog().await.unwrap(), 1);
 }

@@ -26,6 +26,11 @@ impl Discord {
     /// It waits for a session, though not for a connection.
     pub async fn write(&self, person: u32, place: Place, fields: Value) -> String {
         self.watch("start a session", |world| (world.revoked || world.gateway.has_session()).then_some(())).await;
+        self.write_now(person, place, fields)
+    }
+
+    /// The same, whether or not the bot has a session to hear it in.
+    pub fn write_now(&self, person: u32, place: Place, fields: Value) -> String {
         self.shared.change(|world| {
             let id = world.next_id();
             let tagged = text(&fields["content"]).split("<@").skip(1).filter_map(|rest| Some(rest.split_once('>')?.0));
@@ -45,6 +50,7 @@ impl Discord {
                 event[name] = value.clone();
             }
             world.heard.insert((place, id.clone()), false);
+            world.history.entry(place).or_default().push(event.clone());
             world.last_heard = event.clone();
             world.gateway.dispatch("MESSAGE_CREATE", Some(place), event);
             id

@@ -133,8 +133,8 @@ impl Gateway {
         let Some(session) = &mut self.session else { return };
         let needs = match name {
             "GUILD_CREATE" => GUILDS,
-            "MESSAGE_CREATE" if room.is_some() => GUILD_MESSAGES,
-            "MESSAGE_CREATE" => DIRECT_MESSAGES,
+            "MESSAGE_CREATE" | "MESSAGE_UPDATE" if room.is_some() => GUILD_MESSAGES,
+            "MESSAGE_CREATE" | "MESSAGE_UPDATE" => DIRECT_MESSAGES,
             _ => 0,
         };
         if session.intents & needs != needs {

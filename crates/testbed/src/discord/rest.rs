@@ -54,7 +54,10 @@ pub(super) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
 
 async fn handle(State(shared): State<Arc<Shared>>, method: Method, uri: Uri, sent: HeaderMap, body: Bytes) -> Response {
     let path = uri.path().strip_prefix("/api/v10");
-    let body = serde_json::from_slice(&body).unwrap_or_default();
+    let body = match uri.query() {
+        Some(query) => query.split('&').filter_map(|pair| pair.split_once('=')).collect(),
+        None => serde_json::from_slice(&body).unwrap_or_default(),
+    };
     let request = Request { method: method.to_string(), path: path.unwrap_or(uri.path()).to_owned(), body };
     shared.change(|world| {
         let mut headers = HeaderMap::new();
@@ -132,6 +135,12 @@ impl World {
             ("GET", ["guilds", id]) => {
                 ids::room_of_server(id).map(ids::server_object).ok_or(Refusal::Error(404, 10004, "Unknown Guild"))
             }
+            ("GET", ["guilds", server, "members", account]) => {
+                let found = ids::person_of(account).zip(ids::room_of_server(server));
+                let (person, room) = found.ok_or(Refusal::Error(404, 10007, "Unknown Member"))?;
+                let roles = self.roles.get(&(person, room)).cloned().unwrap_or_default();
+                Ok(json!({ "user": ids::user_object(person), "roles": roles }))
+            }
             ("POST", ["users", "@me", "channels"]) if self.hasty_openings > 0 => {
                 self.hasty_openings -= 1;
                 Err(Refusal::Error(400, 40003, "You are opening direct messages too fast."))
@@ -169,6 +178,10 @@ impl World {
         }
         match (method, path) {
             ("GET", []) => Ok(ids::channel_object(place)),
+            ("GET", ["messages"]) => {
+                self.spend("history", &channel, headers)?;
+                self.page_of_history(place, body)
+            }
             ("POST", ["typing"]) => self.spend("typing", &channel, headers).map(|()| Value::Null),
             ("POST", ["messages"]) => {
                 self.spend("create", &channel, headers)?;
@@ -190,6 +203,26 @@ impl World {
             }
             _ => Err(Refusal::Breach(404, 0, "no such route".into())),
         }
+    }
+
+    /// Newest first, and without the fields that only the gateway adds.
+    fn page_of_history(&self, place: Place, query: &Value) -> Answer {
+        let number = |value: &Value| text(value).parse::<u64>().ok();
+        let (after, before, limit) = (number(&query["after"]), number(&query["before"]), number(&query["limit"]));
+        let limit = limit.unwrap_or(50) as usize;
+        if !(1..=100).contains(&limit) || after.is_some() && before.is_some() {
+            return Err("a page has 1 to 100 messages, and one bound".to_owned().into());
+        }
+        let people = self.history.get(&place).into_iter().flatten();
+        let kept = people.filter(|it| !self.heard[&(place, text(&it["id"]).to_owned())]).cloned();
+        let mut all: Vec<Value> = kept.chain(self.shown(place).map(|message| message.object())).collect();
+        all.retain(|it| number(&it["id"]) > after && before.is_none_or(|before| number(&it["id"]) < Some(before)));
+        all.sort_by_key(|it| std::cmp::Reverse(number(&it["id"])));
+        for message in all.iter_mut().filter_map(Value::as_object_mut) {
+            message.retain(|name, _| name != "guild_id" && name != "member");
+        }
+        let skipped = if after.is_some() { all.len().saturating_sub(limit) } else { 0 };
+        Ok(all.into_iter().skip(skipped).take(limit).collect())
     }
 
     fn despite_mishaps(&mut self, place: Place, act: impl FnOnce(&mut Self) -> Answer) -> Answer {

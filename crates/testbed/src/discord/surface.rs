@@ -80,6 +80,19 @@ impl Platform for Discord {
         self.write(person, place, json!({ "content": addressed(place, text) })).await
     }
 
+    async fn edit(&self, _person: u32, place: Place, id: &str, text: &str) {
+        self.shared.change(|world| {
+            let stamp = format!("2030-03-04T09:00:00.{:06}+00:00", world.clock.elapsed().subsec_micros());
+            let message = world.history.entry(place).or_default().iter_mut().find(|it| it["id"] == id);
+            let message = message.expect("someone sent it");
+            (message["content"], message["edited_timestamp"]) = (addressed(place, text).into(), stamp.into());
+            // A link's preview or a pin brings the whole message again.
+            for event in [message.clone(), message.clone()] {
+                world.gateway.dispatch("MESSAGE_UPDATE", Some(place), event);
+            }
+        });
+    }
+
     async fn chatter(&self, person: u32, place: Place, text: &str) {
         self.write(person, place, json!({ "content": text })).await;
     }

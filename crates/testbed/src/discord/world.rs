@@ -20,7 +20,7 @@ pub struct Request {
     pub method: String,
     /// Its path, less `/api/v10`.
     pub path: String,
-    /// Its JSON, or null.
+    /// Its JSON, the parameters of its query, or null.
     pub body: Value,
 }
 
@@ -44,6 +44,8 @@ pub(super) struct World {
     pub(super) messages: HashMap<Place, Vec<BotMessage>>,
     /// Whether each of people's messages has been deleted.
     pub(super) heard: HashMap<(Place, String), bool>,
+    /// People's messages as the gateway has them, oldest first.
+    pub(super) history: HashMap<Place, Vec<Value>>,
     pub(super) last_heard: Value,
     /// When each nonce was used, and what its message was called.
     pub(super) nonces: HashMap<String, (Duration, Place, String)>,
@@ -147,6 +149,7 @@ impl World {
             hasty_openings: 0,
             messages: HashMap::new(),
             heard: HashMap::new(),
+            history: HashMap::new(),
             last_heard: Value::Null,
             nonces: HashMap::new(),
             interactions: HashMap::new(),

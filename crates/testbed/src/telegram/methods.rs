@@ -87,12 +87,13 @@ async fn get_updates(shared: &Shared, body: &Value) -> Result<Value, Refusal> {
     let deadline = shared.clock.elapsed() + Duration::from_secs(body["timeout"].as_u64().unwrap_or_default());
     loop {
         {
-            let state = shared.state.lock();
+            let mut state = shared.state.lock();
             if state.revoked {
                 return because(401, "Unauthorized");
             } else if state.webhook.is_some() {
                 return because(409, "Conflict: can't use getUpdates method while webhook is active");
             } else if state.polls != poll {
+                state.clashes.push(Instant::now());
                 return because(409, "Conflict: terminated by other getUpdates request");
             } else if !state.updates.is_empty() || shared.clock.elapsed() >= deadline {
                 return Ok(state.updates.iter().take(100).cloned().collect());
@@ -194,6 +195,9 @@ impl State {
 
     fn write(&mut self, method: &str, body: &Value, now: Duration) -> Result<Value, Refusal> {
         let chat = self.reach(&body["chat_id"], now)?;
+        if body["message_thread_id"].as_i64().is_some_and(|topic| self.deleted_topics.contains(&topic)) {
+            return because(400, "Bad Request: message thread not found");
+        }
         self.count(chat, now)?;
         let mishap = self.mishaps.entry(chat).or_default().pop_front();
         match mishap {

@@ -56,6 +56,8 @@ struct State {
     last_from_person: Value,
     /// Counts the calls of `getUpdates`, since a new one ends the one before.
     polls: u64,
+    /// When a call of `getUpdates` that still waited was ended by another.
+    clashes: Vec<Instant>,
     webhook: Option<Value>,
     /// By chat id.
     sent: HashMap<i64, Vec<Sent>>,
@@ -67,6 +69,7 @@ struct State {
     /// Groups that have become supergroups.
     moved: HashMap<i64, i64>,
     deleted: HashSet<(i64, i64)>,
+    deleted_topics: HashSet<i64>,
     files: Vec<Vec<u8>>,
     downloads_stall: bool,
     /// By chat id, with 0 for the default.
@@ -194,6 +197,11 @@ impl Telegram {
     /// Takes the updates that wait, as Telegram does for a webhook.
     pub fn take_updates(&self) -> Vec<Value> {
         self.change(|state| state.updates.drain(..).collect())
+    }
+
+    /// Each moment at which two callers were polling for updates.
+    pub fn clashes(&self) -> Vec<Instant> {
+        self.shared.state.lock().clashes.clone()
     }
 
     /// How many updates the bot has not confirmed.

@@ -56,6 +56,11 @@ impl Telegram {
         })
     }
 
+    /// Deletes the topic with this number, in whichever chat it is.
+    pub fn delete_topic(&self, topic: i64) {
+        self.change(|state| state.deleted_topics.insert(topic));
+    }
+
     /// Takes away the bot's right to write here, with this description on each refusal, or gives it back.
     pub fn set_muted(&self, place: Place, description: Option<&'static str>) {
         self.change(|state| {
@@ -145,6 +150,23 @@ impl Platform for Telegram {
     async fn say(&self, person: u32, place: Place, text: &str) -> String {
         let text = addressed(place, text);
         self.post(person, place, json!({ "text": text, "entities": entities(&text) }))
+    }
+
+    async fn edit(&self, person: u32, place: Place, id: &str, text: &str) {
+        // Telegram sends only the kinds of update that the bot has asked for.
+        let asked =
+            self.traffic().into_iter().rev().find_map(|call| call["body"]["allowed_updates"].as_array().cloned());
+        if asked.is_some_and(|kinds| !kinds.contains(&"edited_message".into())) {
+            return;
+        }
+        let (id, text) = (id.parse::<i64>().expect("a number"), addressed(place, text));
+        self.change(|state| {
+            let message = json!({
+                "message_id": id, "date": 0, "edit_date": 1, "from": user(person), "chat": state.chat_json(place),
+                "text": text, "entities": entities(&text),
+            });
+            state.push_update("edited_message", message);
+        });
     }
 
     async fn chatter(&self, person: u32, place: Place, text: &str) {

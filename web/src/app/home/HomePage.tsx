@@ -14,7 +14,7 @@ import { Notice } from "../../ui/Notice";
 import { useWidgetHost } from "../../widgets/context";
 import { LoneQuestion } from "../../widgets/LoneQuestion";
 import { Slot } from "../../widgets/plugins/Slot";
-import { nameOf } from "../ConversationDialogs";
+import { nameOf } from "../names";
 import { PageHost } from "../PluginPlaces";
 import { conversationPath, Link } from "../router";
 import "./HomePage.css";

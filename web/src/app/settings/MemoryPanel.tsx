@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { shared } from "../../client/plugins";
+import { shared } from "../../client/followed";
 import type { Memory, MemoryList } from "../../generated/protocol";
 import { Button, IconButton } from "../../ui/Button";
 import { Card } from "../../ui/Card";

@@ -23,7 +23,7 @@ export function Permissions({ client, me }: SectionProps): JSX.Element {
   return (
     <Card title="Permissions" description="The tools that you always allow. Revoke one, and it asks you again.">
       <div ref={body} class="tool-grants" tabIndex={-1}>
-        {value?.grants.length === 0 && <p>You have no standing permissions.</p>}
+        {value?.grants.length === 0 && <p class="card-description">You have no standing permissions.</p>}
         <ul>
           {value?.grants.map(({ id, tool, agent, createdAt }) => (
             <li key={id}>

@@ -11,17 +11,19 @@ export function SettingsPage({ section, ...props }: SectionProps & { section?: s
   const current = section === undefined ? sections[0] : sections.find(({ id }) => id === section);
   return (
     <div class="settings-page">
-      {sections.length > 1 && (
-        <nav aria-label="Settings">
-          {sections.map(({ id, title }) => (
-            <Link key={id} href={`/settings/${id}`} current={id === current?.id}>
-              {title}
-            </Link>
-          ))}
-        </nav>
-      )}
-      <div class="settings-panel">
-        {current ? <current.Panel key={current.id} {...props} /> : <Notice>You have no such settings.</Notice>}
+      <div class="settings-layout">
+        {sections.length > 1 && (
+          <nav aria-label="Settings">
+            {sections.map(({ id, title }) => (
+              <Link key={id} href={`/settings/${id}`} current={id === current?.id}>
+                {title}
+              </Link>
+            ))}
+          </nav>
+        )}
+        <div class="settings-panel">
+          {current ? <current.Panel key={current.id} {...props} /> : <Notice>You have no such settings.</Notice>}
+        </div>
       </div>
     </div>
   );

@@ -14,13 +14,14 @@ export type Completers = Pick<ComposerOptions, "commands" | "references" | "comp
 
 interface QueueEditorProps {
   message: Message;
+  draftKey: string;
   completers: Completers;
   /** Without a payload, the message stays as it was. */
   onFinish(payload?: Message, allowKey?: boolean): Promise<void>;
 }
 
 /** Edits a waiting message in place. It keeps its pills and its files. */
-export function QueueEditor({ message, completers, onFinish }: QueueEditorProps): JSX.Element {
+export function QueueEditor({ message, draftKey, completers, onFinish }: QueueEditorProps): JSX.Element {
   const mount = useRef<HTMLDivElement>(null);
   const editor = useRef<Composer | undefined>(undefined);
   const overruled = useRef(false);
@@ -41,6 +42,7 @@ export function QueueEditor({ message, completers, onFinish }: QueueEditorProps)
       label: "Edit the queued message",
       placeholder: "",
       initial: message,
+      draftKey,
       onSubmit,
       canSubmitEmpty: () => Boolean(message.attachments?.length),
     });

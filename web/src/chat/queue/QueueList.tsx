@@ -3,6 +3,8 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Message } from "../../client/attachments";
 import type { Conversation } from "../../client/conversation";
 import type { Stored } from "../../client/fold";
+import { tabStorage } from "../../client/storage";
+import { forgetDrafts } from "../../composer";
 import type { InboxRow } from "../../generated/protocol";
 import { IconButton } from "../../ui/Button";
 import { useAction } from "../../ui/hooks";
@@ -25,6 +27,12 @@ interface QueueListProps {
   onFocusLost(): void;
 }
 
+/** The message being edited, and the mode that it gets back. It is paused meanwhile, so that it cannot start. */
+interface Editing {
+  key: string;
+  mode: InboxRow["mode"];
+}
+
 function wordsOf({ source, attachments }: Message): string | undefined {
   return source || attachments?.map(({ name }) => name).join(", ");
 }
@@ -33,8 +41,13 @@ function wordsOf({ source, attachments }: Message): string | undefined {
 export function QueueList({ conversation, rows, busy, completers, onFocusLost }: QueueListProps): JSX.Element {
   const action = useAction();
   const list = useRef<HTMLOListElement>(null);
-  /** The message being edited, and the mode that it gets back. It is paused meanwhile, so that it cannot start. */
-  const [editing, setEditing] = useState<Pick<Stored<InboxRow>, "key" | "value">>();
+  const place = `${conversation.address}/queued`;
+  const [editing, showEditor] = useState(() => tabStorage.get<Editing>(place));
+  const setEditing = (next?: Editing): void => {
+    if (next) tabStorage.set(place, next);
+    else tabStorage.remove(place);
+    showEditor(next);
+  };
   /** In a narrow view, one row at a time shows its buttons. */
   const [unfolded, setUnfolded] = useState<string>();
   const [outcome, setOutcome] = useState<{ said: string; key?: string; control?: string }>();
@@ -49,15 +62,17 @@ export function QueueList({ conversation, rows, busy, completers, onFocusLost }:
   }, [outcome]);
 
   const renderRow = ({ key, value }: Stored<InboxRow>, index: number): JSX.Element => {
+    const draftKey = `${place}/${key}`;
     if (key === editing?.key) {
       const finish = async (payload?: Message, allowKey?: boolean): Promise<void> => {
-        await conversation.editQueued(key, { payload, allowKey, mode: editing.value.mode });
-        setEditing(undefined);
+        await conversation.editQueued(key, { payload, allowKey, mode: editing.mode });
+        forgetDrafts(draftKey);
+        setEditing();
         setOutcome({ said: payload ? "Saved" : "Left as it was", key, control: "edit" });
       };
       return (
         <li key={key} data-key={key}>
-          <QueueEditor message={editing.value.payload as Message} completers={completers} onFinish={finish} />
+          <QueueEditor message={value.payload as Message} draftKey={draftKey} completers={completers} onFinish={finish} />
         </li>
       );
     }
@@ -91,7 +106,7 @@ export function QueueList({ conversation, rows, busy, completers, onFocusLost }:
         return `Moved to place ${index + step + 1} of ${rows.length}`;
       });
     const setMode = (mode: InboxRow["mode"], said: string) => () => conversation.editQueued(key, { mode }).then(() => said);
-    const edit = (): Promise<void> => conversation.editQueued(key, { mode: "paused" }).then(() => setEditing({ key, value }));
+    const edit = (): Promise<void> => conversation.editQueued(key, { mode: "paused" }).then(() => setEditing({ key, mode: value.mode }));
     const isEditable = !rows.some((row) => row.key === editing?.key) && value.type === "composer_input";
     return (
       <li key={key} data-key={key} data-paused={paused || undefined} data-unfolded={key === unfolded || undefined}>

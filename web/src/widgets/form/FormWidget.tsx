@@ -32,8 +32,10 @@ function ClosedForm({ segment, interaction, question }: WidgetProps<"form"> & { 
   const heading = (
     <>
       <Icon name={answer ? "check" : interaction?.status === "cancelled" ? "close" : "clock"} />
-      <strong>{segment.title ?? "Form"}</strong>
-      <span>{question.remark ?? "Submitted"}</span>
+      <span class="closed-form-words">
+        <strong>{segment.title ?? "Form"}</strong>
+        <span>{question.remark ?? "Submitted"}</span>
+      </span>
     </>
   );
   if (!answer) return <p class="closed-form closed-form-heading">{heading}</p>;

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { shared } from "../../client/plugins";
+import { shared } from "../../client/followed";
 import type { Account, PairingCode, PairingDecision, PairingList, Pairings } from "../../generated/protocol";
 import { Button } from "../../ui/Button";
 import { Card } from "../../ui/Card";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { shared } from "../../client/plugins";
+import { shared } from "../../client/followed";
 import type { ApiToken, ApiTokenList, IssuedApiToken } from "../../generated/protocol";
 import { Button } from "../../ui/Button";
 import { Card } from "../../ui/Card";

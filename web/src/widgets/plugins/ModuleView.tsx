@@ -43,7 +43,7 @@ export function ModuleView({ module, data, fallback }: ModuleViewProps): JSX.Ele
       submit: (key, submission) => current().submit(key, submission),
     };
     const warn = (error: unknown): void => console.warn(`The renderer ${module} failed.`, error);
-    const drawn = import(/* @vite-ignore */ host.client.api.baseUrl + module)
+    const drawn = import(/* @vite-ignore */ /* webpackIgnore: true */ host.client.api.baseUrl + module)
       .then((loaded: { default: Renderer }) => (element.parentNode ? loaded.default(element, props) : undefined))
       .catch((error: unknown) => {
         warn(error);

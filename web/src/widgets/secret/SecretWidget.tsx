@@ -38,7 +38,9 @@ function OpenRequest({ segment: request, answerKey }: WidgetProps<"secret"> & { 
       const path = entityPath(host.address, "interactions", key, "link");
       const { url } = await host.client.api.call<SecretLink>("POST", path);
       setLink(url);
-      tab?.location.replace(url);
+      // The desktop app gives no tab, and opens the address in the system's browser.
+      if (tab) tab.location.replace(url);
+      else open(url, "_blank", "noopener");
     } catch (error) {
       tab?.close();
       throw error;

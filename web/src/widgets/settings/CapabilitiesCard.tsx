@@ -38,16 +38,14 @@ function Capability({ client, plugin }: { client: Client; plugin: PluginInfo }):
   return (
     <div class="capability" role="group" aria-label={name}>
       <div class="settings-row">
-        <div>
-          <h3>{name}</h3>
-          <p class="card-description">{plugin.description}</p>
-        </div>
+        <h3>{name}</h3>
         {(plugin.parameters.length > 0 || plugin.testable) && (
           <Button variant="quiet" size="small" aria-expanded={open} onClick={() => setOpen(!open)}>
             Set up<span class="visually-hidden"> {name}</span>
           </Button>
         )}
         <Switch label={`Use ${name}`} on={plugin.enabled} onChange={(enabled) => change({ enabled })} />
+        <p class="card-description">{plugin.description}</p>
       </div>
       {action.error && <Notice tone="danger">{action.error}</Notice>}
       <StatusLine status={plugin.status} />

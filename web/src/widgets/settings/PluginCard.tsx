@@ -15,15 +15,13 @@ export function PluginCard({ client, plugin }: { client: Client; plugin: PluginI
   return (
     <div class="card settings-card" role="group" aria-label={`${plugin.name} settings`}>
       <div class="settings-row">
-        <div>
-          <h2 class="card-title">{plugin.name}</h2>
-          <p class="card-description">{plugin.description}</p>
-        </div>
+        <h2 class="card-title">{plugin.name}</h2>
         <Switch
           label={`Use ${plugin.name}`}
           on={plugin.enabled}
           onChange={(enabled) => action.run(() => updatePlugin(client, plugin.id, { enabled }))}
         />
+        <p class="card-description">{plugin.description}</p>
       </div>
       {action.error && <Notice tone="danger">{action.error}</Notice>}
       <StatusLine status={plugin.status} />

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo } from "preact/hooks";
-import { Reply } from "../../chat/Reply";
+import { Reply } from "../reply/Reply";
 import type { Address } from "../../client/api";
 import { Conversation } from "../../client/conversation";
 import type { TaskView } from "../../generated/protocol";

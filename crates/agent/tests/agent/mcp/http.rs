@@ -20,9 +20,7 @@ impl Remote {
         command.arg(in_web("tests/mcp/server.mjs")).args(args).env("KEY", CANARY);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
         let base = BufReader::new(child.stdout.as_mut().unwrap()).lines().next_line().await.unwrap().unwrap();
-        #[expect(deprecated, reason = "it is the provider that the product uses")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
+        let http = antiphon_http::client_for(&base.parse().unwrap()).unwrap();
         Self { base, http, _child: child }
     }
 

@@ -58,11 +58,13 @@ async fn a_server_is_the_owners_until_granted() {
 #[tokio::test]
 async fn pasted_values_never_come_back_and_go_with_their_server() {
     let host = Host::new().await;
-    let off = json!({ "command": "node", "env": { "KEY": CANARY, "REGION": "canary-region" }, "disabled": true });
+    let off = json!({ "command": "node", "args": ["--key=in-the-line"], "env": { "KEY": CANARY, "REGION": "canary-region" }, "disabled": true });
     let list = host.import("s", off.clone()).await;
     assert_eq!(list["servers"][0]["secrets"], json!(["KEY", "REGION"]));
     assert!(!list.to_string().contains("canary"));
     host.assert_not_stored("canary");
+    assert_eq!(list["servers"][0]["target"], "node --key=in-the-line");
+    host.assert_not_stored("in-the-line");
 
     let both = json!({ "json": json!({ "new": off, "s": off }).to_string() });
     assert_has(host.try_act("import", both).await.unwrap_err(), "s: There is already a server");
@@ -70,7 +72,7 @@ async fn pasted_values_never_come_back_and_go_with_their_server() {
     assert_has(host.try_act("save", variable).await.unwrap_err(), "give the value itself");
 
     let secrets = async || host.world.runtime().secrets(&*host.world.owner().await).await.unwrap().secrets.len();
-    assert_eq!(secrets().await, 2);
+    assert_eq!(secrets().await, 3);
     assert_eq!(host.act("remove", json!({ "name": "s" })).await["servers"], json!([]));
     assert_eq!(secrets().await, 0);
 }

@@ -4,10 +4,10 @@ use antiphon_agent::Shown;
 use antiphon_protocol::answer::Answer;
 use antiphon_protocol::{time, typed};
 use antiphon_runtime::Fired;
-use jiff::ZonedDateTime;
 use serde_json::{Value, json};
 
-use super::super::{Asked, checkins, reminders, time_zone};
+use super::super::recurrence::{self, Moment, Repeat};
+use super::super::{Asked, checkins, reminders};
 use super::{offer, tool};
 use crate::prelude::*;
 
@@ -33,8 +33,8 @@ struct SchedulePrompt {
 }
 
 /// Ask the user the same question regularly, and keep the answers.
-#[derive(Deserialize, JsonSchema)]
-struct StartCheckIn {
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(in crate::assistant) struct StartCheckIn {
     question: String,
     /// The time of day: "9pm"
     time: String,
@@ -53,16 +53,6 @@ struct CancelSchedule {
     which: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Repeat {
-    Never,
-    Daily,
-    Weekdays,
-    Weekly,
-    Monthly,
-}
-
 /// A timer that only lacks its time.
 #[derive(Serialize, Deserialize)]
 pub(in crate::assistant) struct Wish {
@@ -71,9 +61,20 @@ pub(in crate::assistant) struct Wish {
     repeat: Repeat,
 }
 
+/// What the model asked for, with its time still unread.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(in crate::assistant) enum Order {
+    Timer { what: String, is_prompt: bool, when: String },
+    CheckIn(StartCheckIn),
+}
+
 pub(super) fn equip(mut chat: Chat) -> Chat {
-    let remind = async |ctx, SetReminder { what, when }| set(&ctx, what, false, &when);
-    let prompt = async |ctx, SchedulePrompt { instruction, when }| set(&ctx, instruction, true, &when);
+    let remind =
+        async |ctx, SetReminder { what, when }| place(&ctx, Order::Timer { what, is_prompt: false, when }).await;
+    let prompt = async |ctx, SchedulePrompt { instruction, when }| {
+        place(&ctx, Order::Timer { what: instruction, is_prompt: true, when }).await
+    };
     chat = chat.tool(tool("set_reminder", remind)).keywords("set_reminder", ["remind", "a reminder", "alarm", "timer"]);
     chat = offer(
         chat,
@@ -91,79 +92,30 @@ pub(super) fn equip(mut chat: Chat) -> Chat {
     );
     chat = offer(
         chat,
-        tool("start_check_in", check_in),
+        tool("start_check_in", async |ctx, start| place(&ctx, Order::CheckIn(start)).await),
         &["check in", "check-in", "checkin", "ask me every", "ask me each"],
     );
     chat = offer(chat, tool("list_schedules", list), &["reminders", "check-ins", "checkins", "scheduled"]);
     offer(chat, tool("cancel_schedule", cancel), &["cancel", "stop reminding", "stop asking", "delete the reminder"])
 }
 
-/// Splits "every Monday at 9" into how it repeats and one of its moments.
-///
-/// It is not an argument of its own, because a small model fills in every argument, wanted or not.
-fn read_repeat(when: &str) -> Outcome<(Repeat, String)> {
-    const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-    let lower = when.to_lowercase();
-    let words: Vec<&str> = lower.split([' ', ',']).filter(|word| !word.is_empty()).collect();
-    let every = words.iter().any(|word| matches!(*word, "every" | "each"));
-    let (mut repeats, mut rest) = (Vec::new(), Vec::new());
-    for word in words {
-        let singular = word.strip_suffix('s').unwrap_or(word);
-        match word {
-            "every" | "each" | "on" => {}
-            "daily" | "everyday" => repeats.push(Repeat::Daily),
-            "day" if every => repeats.push(Repeat::Daily),
-            "weekday" | "weekdays" => repeats.push(Repeat::Weekdays),
-            "weekly" => repeats.push(Repeat::Weekly),
-            "week" if every => repeats.push(Repeat::Weekly),
-            "monthly" => repeats.push(Repeat::Monthly),
-            "month" if every => repeats.push(Repeat::Monthly),
-            _ if DAYS.contains(&singular) => {
-                repeats.extend((every || singular != word).then_some(Repeat::Weekly));
-                rest.push(singular);
-            }
-            _ => rest.push(word),
+async fn place(ctx: &Ctx, order: Order) -> Outcome<Shown> {
+    match (ctx.time_zone_question(), order) {
+        (Some(question), order) => {
+            ctx.ask(question.context(Asked::ZoneFor(order)));
+            Ok(Shown::Question("The user was asked for their time zone. Their answer will set it.".into()))
         }
-    }
-    if repeats.contains(&Repeat::Monthly)
-        && let Some(moment) = on_day_of_month(&rest)
-        && repeats.iter().all(|repeat| matches!(repeat, Repeat::Monthly | Repeat::Daily))
-    {
-        return Ok((Repeat::Monthly, moment));
-    }
-    let has = |words: &[&str]| rest.iter().filter(|word| words.contains(word)).count();
-    let irregular =
-        has(&DAYS) > 1 || has(&["other", "second", "first", "last", "days", "weeks", "months", "except"]) > 0;
-    repeats.dedup();
-    match repeats.as_slice() {
-        [] if !every => Ok((Repeat::Never, when.to_owned())),
-        [] if !irregular && has(&["morning", "afternoon", "evening", "night"]) > 0 => {
-            Ok((Repeat::Daily, format!("tomorrow {}", rest.join(" "))))
-        }
-        [repeat] if !irregular => Ok((*repeat, rest.join(" "))),
-        _ => {
-            Err("It can repeat every day, on weekdays, on one day of the week, or monthly. Set one for each day."
-                .into())
-        }
+        (None, Order::Timer { what, is_prompt, when }) => set(ctx, what, is_prompt, &when),
+        (None, Order::CheckIn(start)) => check_in(ctx.clone(), start).await,
     }
 }
 
-/// Turns "the 1st of, at 9am" into a moment in January, which has every day that a month can have.
-fn on_day_of_month(words: &[&str]) -> Option<String> {
-    let day = |word: &str| match word {
-        "first" => Some(1),
-        "last" => Some(31),
-        _ => ["st", "nd", "rd", "th"].iter().find_map(|ending| word.strip_suffix(ending)?.parse::<u8>().ok()),
-    };
-    let [only] = words.iter().filter_map(|word| day(word)).collect::<Vec<_>>()[..] else { return None };
-    let is_time = |word: &&str| day(word).is_none() && !matches!(*word, "the" | "of" | "day" | "month");
-    let time: Vec<&str> = words.iter().copied().filter(is_time).collect();
-    // Any other word, as in "the last working day", means something else.
-    let is_plain = |word: &&str| {
-        word.starts_with(|c: char| c.is_ascii_digit())
-            || matches!(*word, "at" | "am" | "pm" | "noon" | "in" | "morning" | "afternoon" | "evening")
-    };
-    time.iter().all(is_plain).then(|| format!("{only} january {}", time.join(" ")))
+pub(in crate::assistant) async fn zone_given(ctx: &Ctx, order: Order) -> Outcome {
+    match ctx.take_time_zone() {
+        Some(again) => drop(ctx.ask(again.context(Asked::ZoneFor(order)))),
+        None => drop(place(ctx, order).await?),
+    }
+    Ok(())
 }
 
 fn when_field(repeat: Repeat) -> Field {
@@ -173,17 +125,18 @@ fn when_field(repeat: Repeat) -> Field {
 
 /// A time that cannot be read, or is ambiguous, is asked for with a picker.
 fn set(ctx: &Ctx, what: String, is_prompt: bool, when: &str) -> Outcome<Shown> {
-    let (repeat, when) = read_repeat(when)?;
+    let (repeat, moment) = recurrence::read(when)?;
+    let (is_said, Moment::Said(when) | Moment::Sample(when)) = (matches!(moment, Moment::Said(_)), moment);
     let wish = Wish { what, is_prompt, repeat };
     if !(1..=MAX_CHARS).contains(&wish.what.trim().chars().count()) {
         return Err(format!("Its text must have 1 to {MAX_CHARS} characters.").into());
     }
     let field = when_field(wish.repeat);
     match typed::read(&field, &when, &ctx.now()) {
-        Ok(moment) => Ok(Shown::Receipt(start(ctx, &wish, &moment)?)),
+        Ok(moment) => Ok(Shown::Receipt(start(ctx, &wish, &moment, is_said)?)),
         Err(why) => {
-            // A monthly time has been rewritten, so its error would quote words that nobody said.
-            let was_said = !when.trim().is_empty() && wish.repeat != Repeat::Monthly;
+            // The error of a sample would quote words that nobody said.
+            let was_said = is_said && !when.trim().is_empty();
             let field = Field { error: was_said.then_some(why), ..field };
             let form = Form::new("Pick a time").id("when").description(&wish.what).field(field).submit_label("Set");
             ctx.ask(Question::new(form).context(Asked::When(wish)));
@@ -193,34 +146,21 @@ fn set(ctx: &Ctx, what: String, is_prompt: bool, when: &str) -> Outcome<Shown> {
 }
 
 pub(in crate::assistant) fn time_picked(ctx: &Ctx, wish: &Wish, answer: &Answer) -> Outcome {
-    start(ctx, wish, answer.values.as_ref().and_then(|values| values.get("when")).unwrap_or(&Value::Null)).map(drop)
+    start(ctx, wish, answer.values.as_ref().and_then(|values| values.get("when")).unwrap_or(&Value::Null), true)
+        .map(drop)
 }
 
 /// Sets the timer, and gives the receipt that it shows.
-fn start(ctx: &Ctx, Wish { what, is_prompt, repeat }: &Wish, moment: &Value) -> Outcome<String> {
+fn start(ctx: &Ctx, Wish { what, is_prompt, repeat }: &Wish, moment: &Value, is_first: bool) -> Outcome<String> {
     let now = ctx.now();
     let moment = DateTime::deserialize(moment)?.timestamp().to_zoned_datetime(now.time_zone().clone());
-    let (timer, when) = timer(&moment, *repeat);
+    let (timer, when) = recurrence::timer(&moment, *repeat, is_first, &now)?;
     let payload = if *is_prompt { json!({ "prompt": what }) } else { Value::Null };
     ctx.schedule(ctx.new_key(), timer.label(what).payload(payload));
     let verb = if *is_prompt { "do this" } else { "remind you" };
-    let text = format!("I will {verb} {when} ({}): {what}", time_zone::name(&now));
+    let text = format!("I will {verb} {when} ({}): {what}", time::zone_name(&now));
     ctx.reply(Reply::new(Segment::plain(&text)).with(Followups::new().reply("/reminders", "See my reminders")));
     Ok(text)
-}
-
-/// The timer, and its time in words.
-fn timer(moment: &ZonedDateTime, repeat: Repeat) -> (Timer, String) {
-    let (days, words) = match repeat {
-        Repeat::Never => return (Timer::at(moment.timestamp()), format!("on {}", time::spell(moment))),
-        Repeat::Daily => ("* * *".to_owned(), "every day".to_owned()),
-        Repeat::Weekdays => ("* * 1-5".to_owned(), "on weekdays".to_owned()),
-        Repeat::Weekly => (moment.strftime("* * %w").to_string(), moment.strftime("every %A").to_string()),
-        Repeat::Monthly if moment.day() == 31 => ("L * *".to_owned(), "on the last day of each month".to_owned()),
-        Repeat::Monthly => (format!("{} * *", moment.day()), format!("on day {} of each month", moment.day())),
-    };
-    let pattern = format!("{} {} {days}", moment.minute(), moment.hour());
-    (Timer::cron(pattern), format!("{words} at {}", moment.strftime("%H:%M")))
 }
 
 /// What to tell the model, if this timer is a scheduled prompt.
@@ -262,10 +202,7 @@ async fn cancel(ctx: Ctx, CancelSchedule { which }: CancelSchedule) -> Outcome<S
     check_ins.retain(|check_in| matches(&check_in.key, &check_in.plan.what));
     let text = match (timers.as_slice(), check_ins.as_slice()) {
         ([timer], []) => {
-            match timer.entity.parse::<Address>()? {
-                home if home == ctx.address() => ctx.unschedule(&timer.key),
-                home => ctx.send(&home, reminders::CANCEL, &timer.key),
-            }
+            reminders::cancel_one(&ctx, timer)?;
             format!("Cancelled: {}", reminders::describe(&ctx, &timer.value))
         }
         ([], [check_in]) => {

@@ -2,7 +2,8 @@
 
 use antiphon_agent::Shown;
 use antiphon_protocol::answer::Answer;
-use antiphon_protocol::plugins::{PluginInfo, PluginPatch};
+use antiphon_protocol::api::ProfilePatch;
+use antiphon_protocol::plugins::{PROFILE_CARD, PluginInfo, PluginPatch};
 use antiphon_protocol::typed;
 use antiphon_protocol::widgets::Config;
 use antiphon_runtime::{Tool, ToolSpec};
@@ -20,18 +21,19 @@ const APPLY: &str = "apply";
 /// Propose a change to one setting of a plugin. The owner then applies it or not.
 #[derive(Deserialize, JsonSchema)]
 struct Propose {
-    /// The plugin's id
+    /// The plugin's id, or "profile" for the user's name and timeZone
     plugin: String,
-    /// The setting's name, or "enabled"
+    /// The setting's name, a tool's name, or "enabled"
     setting: String,
     value: String,
 }
 
 /// A change that waits for the owner.
 #[derive(Serialize, Deserialize)]
-pub(in crate::assistant) struct Proposal {
-    plugin: String,
-    patch: PluginPatch,
+#[serde(untagged)]
+pub(in crate::assistant) enum Proposal {
+    Plugin { plugin: String, patch: PluginPatch },
+    Profile { profile: ProfilePatch },
 }
 
 /// Its schema lists the installed plugins, so it cannot be derived from a struct.
@@ -51,7 +53,7 @@ impl Tool for ShowSettings {
 }
 
 pub(super) async fn equip(ctx: &Ctx, chat: Chat) -> Outcome<Chat> {
-    if ctx.principal().role != Role::Owner || ctx.in_room() {
+    if ctx.role() != Role::Owner {
         return Ok(chat);
     }
     let plugins = ctx.runtime().plugins(ctx.principal()).await?.plugins;
@@ -68,7 +70,7 @@ pub(super) async fn equip(ctx: &Ctx, chat: Chat) -> Outcome<Chat> {
     Ok(offer(
         chat,
         tool("propose_setting", propose).role(Role::Owner),
-        &["setting", "disable", "turn off", "switch off"],
+        &["setting", "disable", "turn off", "switch off", "call me", "my name", "time zone", "timezone"],
     ))
 }
 
@@ -80,37 +82,53 @@ async fn find(ctx: &Ctx, id: &str) -> Outcome<PluginInfo> {
 }
 
 async fn propose(ctx: Ctx, Propose { plugin, setting, value }: Propose) -> Outcome<Shown> {
-    let plugin = find(&ctx, &plugin).await?;
-    let fields = plugin.parameters.into_iter().map(|parameter| parameter.field);
-    let mut fields: Vec<Field> = fields.filter(|field| field.kind != FieldType::Secret).collect();
-    fields.push(Field::new(ENABLED, FieldType::Checkbox));
-    let Some(field) = fields.iter().find(|field| field.name.eq_ignore_ascii_case(&setting)) else {
+    let read = |fields: Vec<Field>| -> Outcome<(Field, Value)> {
         let names = fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ");
-        return Err(format!("You can propose only: {names}. Keys are entered on the card, with {SHOW}.").into());
+        let field = fields.into_iter().find(|field| field.name.eq_ignore_ascii_case(&setting));
+        let field = field
+            .ok_or_else(|| format!("You can propose only: {names}. Keys are entered on the card, with {SHOW}."))?;
+        let value = typed::read(&field, &value, &ctx.now())?;
+        Ok((field, value))
     };
-    let value = typed::read(field, &value, &ctx.now())?;
-    let lead = Segment::plain(format!("Change “{}” of {} to this?", field.display_label(), plugin.name));
+    let (whose, field, value, proposal) = if plugin.trim().eq_ignore_ascii_case(PROFILE_CARD) {
+        let text = |name, label| Field::new(name, FieldType::Text).label(label).required();
+        let (field, value) = read(vec![text("name", "Name"), text("timeZone", "Time zone")])?;
+        let profile = serde_json::from_value(json!({ &field.name: value }))?;
+        ("your profile".to_owned(), field, value, Proposal::Profile { profile })
+    } else {
+        let PluginInfo { id, name, parameters, tools, .. } = find(&ctx, &plugin).await?;
+        let switches = tools.iter().map(|tool| tool.name.as_str()).chain([ENABLED]);
+        let fields = parameters.into_iter().map(|it| it.field).filter(|field| field.kind != FieldType::Secret);
+        let (field, value) = read(fields.chain(switches.map(|name| Field::new(name, FieldType::Checkbox))).collect())?;
+        let mut patch = PluginPatch::default();
+        match value {
+            Value::Bool(on) if field.name == ENABLED => patch.enabled = Some(on),
+            Value::Bool(on) if tools.iter().any(|tool| tool.name == field.name) => {
+                patch.tools = Some([(field.name.clone(), on)].into());
+            }
+            _ => patch.config = Some(Map::from_iter([(field.name.clone(), value.clone())])),
+        }
+        (name, field, value, Proposal::Plugin { plugin: id, patch })
+    };
+    let lead = Segment::plain(format!("Change “{}” of {whose} to this?", field.display_label()));
     let shown = Segment::code(value.as_str().map_or_else(|| value.to_string(), str::to_owned), None);
-    let patch = match value {
-        Value::Bool(on) if field.name == ENABLED => PluginPatch { enabled: Some(on), ..PluginPatch::default() },
-        value => PluginPatch { config: Some(Map::from_iter([(field.name.clone(), value)])), ..PluginPatch::default() },
-    };
     let choice = Choice::new("setting").option(APPLY, "Apply").option("keep", "Leave as it is");
-    ctx.ask(
-        Question::new(choice).text(lead).text(shown).context(Asked::Setting(Proposal { plugin: plugin.id, patch })),
-    );
+    ctx.ask(Question::new(choice).text(lead).text(shown).context(Asked::Setting(proposal)));
     Ok(Shown::Question("Proposed. Nothing changes unless the owner applies it.".into()))
 }
 
-pub(in crate::assistant) async fn decided(ctx: &Ctx, Proposal { plugin, patch }: Proposal, answer: &Answer) -> Outcome {
+pub(in crate::assistant) async fn decided(ctx: &Ctx, proposal: Proposal, answer: &Answer) -> Outcome {
     if answer.value.as_deref() != Some(APPLY) {
         ctx.reply("Nothing was changed.");
         return Ok(());
     }
-    let outcome = match ctx.runtime().update_plugin(ctx.principal(), &plugin, patch).await {
-        Ok(_) => "Applied.".to_owned(),
-        Err(refusal) => format!("That could not be applied. {refusal}"),
+    let (runtime, who) = (ctx.runtime(), ctx.principal());
+    let (applied, card) = match proposal {
+        Proposal::Plugin { plugin, patch } => (runtime.update_plugin(who, &plugin, patch).await.map(drop), plugin),
+        Proposal::Profile { profile } => (runtime.update_profile(who, &profile).await.map(drop), PROFILE_CARD.into()),
     };
-    ctx.reply(Reply::new(Segment::plain(outcome)).with(Config::new(plugin)));
+    let outcome =
+        applied.map_or_else(|refusal| format!("That could not be applied. {refusal}"), |()| "Applied.".into());
+    ctx.reply(Reply::new(Segment::plain(outcome)).with(Config::new(card)));
     Ok(())
 }

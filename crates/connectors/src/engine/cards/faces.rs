@@ -5,7 +5,7 @@ use antiphon_protocol::people::Role;
 use antiphon_protocol::rows::{InteractionRow, InteractionStatus, StepStatus};
 use antiphon_protocol::task::TaskStatus;
 use antiphon_protocol::widgets::{Choice, Form, Segment};
-use antiphon_runtime::{Address, Bridge, Changes, ErrorKind};
+use antiphon_runtime::{Address, Bridge, Changes, Decided, ErrorKind};
 
 use super::form::lines;
 use super::steps::Setting;
@@ -235,7 +235,14 @@ impl Courier {
             RichText::bold(shorten(&account.name, 100)).then(RichText::plain(format!(" ({handle}id {})", account.id)));
         let request = self.bot.bridge.request(&account.id).await?;
         let Some(request) = request.filter(|_| self.person.as_ref().is_some_and(|it| it.role == Role::Owner)) else {
-            return Ok(Face::closed(who.line(RichText::italic("This request has been decided."))));
+            let outcome = match self.bot.bridge.decision(&account.id).await? {
+                Some(Decided::Approved) => "✓ Let in as a member.".to_owned(),
+                Some(Decided::Admitted(it)) => format!("✓ The {} {} was admitted.", it.kind, shorten(&it.name, 200)),
+                Some(Decided::Ignored) => "Ignored for a week.".to_owned(),
+                Some(Decided::Paired) => "✓ Paired with a code.".to_owned(),
+                None => "This request is no longer open.".to_owned(),
+            };
+            return Ok(Face::closed(who.line(RichText::italic(outcome))));
         };
         let mut controls = self.bot.controls(id, Self::groups_print(&request.groups));
         controls.row([controls.button("Let them in", Verb::Submit, 0), controls.button("Ignore", Verb::Cancel, 0)]);

@@ -20,10 +20,6 @@ pub(in crate::engine) struct Filling<'a> {
     pub(in crate::engine) now: ZonedDateTime,
 }
 
-pub(in crate::engine) fn zone_name(now: &ZonedDateTime) -> String {
-    now.time_zone().iana_name().unwrap_or("UTC").to_owned()
-}
-
 impl<'a> Filling<'a> {
     pub(in crate::engine) fn new(form: &'a Form, draft: Draft, now: ZonedDateTime) -> Self {
         Self { form, fields: form.fields.iter().filter(|field| field.kind != FieldType::Secret).collect(), draft, now }

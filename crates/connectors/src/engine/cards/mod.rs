@@ -7,6 +7,7 @@ mod calendar;
 mod codec;
 mod controls;
 mod faces;
+mod focus;
 mod form;
 mod modal;
 mod secrets;
@@ -26,7 +27,8 @@ pub(super) use self::calendar::{date_of, time_of};
 pub(super) use self::codec::{Tap, Verb};
 pub(super) use self::controls::Controls;
 pub(super) use self::faces::{Face, Life, choice_of, is_for_asker_alone};
-pub(super) use self::form::{Filling, zone_name};
+pub(super) use self::focus::Focus;
+pub(super) use self::form::Filling;
 use super::delivery::Shown;
 use super::{Bot, fingerprint};
 use crate::Chat;
@@ -115,22 +117,6 @@ pub(super) enum Stage {
 pub(super) struct Entry {
     pub(super) value: Value,
     pub(super) shown: String,
-}
-
-/// The cards that take what one person types in one chat.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Focus {
-    /// It takes any text.
-    pub(super) form: Option<String>,
-    /// It takes the next message, if that names one of its options.
-    pub(super) choice: Option<String>,
-}
-
-impl Focus {
-    pub(super) fn on(self, card: &str, as_form: bool) -> Self {
-        let card = Some(card.to_owned());
-        if as_form { Self { form: card, choice: None } } else { Self { choice: card, ..self } }
-    }
 }
 
 pub(super) fn card_key(id: &str) -> String {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use antiphon_protocol::time::zone_name;
 use antiphon_protocol::widgets::{Field, FieldType};
 use serde_json::Value;
 
-use super::{Controls, Filling, Verb, zone_name};
+use super::{Controls, Filling, Verb};
 use crate::layout::{Button, Capacity, Input, Message, Modal, ModalCapacity, ModalField, RichText, shorten, utf16_len};
 
 /// A select with more options than a modal's can hold is paged in a message instead.
@@ -136,7 +137,11 @@ impl Filling<'_> {
                 let forward = self.page_button(&controls, if wrong.is_empty() { "Continue" } else { "Fix" }, page);
                 controls.row([forward].into_iter().chain(back));
                 let done = if wrong.is_empty() { &self.fields[..fields.start] } else { &[] };
-                RichText::bold(format!("Page {} of {}", page + 1, pages.len())).line(self.summary(done, room))
+                let place = match pages.len() {
+                    1 => shorten(self.form.title.as_deref().unwrap_or("Form"), 200).into_owned(),
+                    count => format!("Page {} of {count}", page + 1),
+                };
+                RichText::bold(place).line(self.summary(done, room))
             }
         };
         Message { text: text.paragraph(super::form::lines(wrong, room)), rows: controls.rows }

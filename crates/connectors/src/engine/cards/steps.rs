@@ -1,11 +1,11 @@
 //! A form where there are no modals: one field at a time, and then a review.
 
-use antiphon_protocol::time::spell_date;
+use antiphon_protocol::time::{spell_date, zone_name};
 use antiphon_protocol::widgets::{Bound, Field, FieldType};
 use jiff::civil::{Date, Time};
 use serde_json::Value;
 
-use super::{Controls, Entry, Filling, Stage, Verb, zone_name};
+use super::{Controls, Entry, Filling, Stage, Verb};
 use crate::layout::{RichText, shorten};
 
 /// What the asking depends on, besides the form.

@@ -7,6 +7,7 @@ mod compose;
 mod pace;
 mod replies;
 mod words;
+mod writing;
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -18,14 +19,14 @@ use antiphon_protocol::rows::MessageStatus;
 use antiphon_runtime::{Changes, Error, ErrorKind, Outcome, Post, Posted};
 use futures_util::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 pub(super) use self::pace::Pacer;
 pub(super) use self::words::Say;
-use super::{Bot, Engine, fingerprint};
-use crate::layout::{self, Message, Press, RichText, Row};
+pub(super) use self::writing::Shown;
+use super::{Bot, Engine};
 use crate::{Chat, Fault};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -41,14 +42,6 @@ pub(super) enum Setback {
     Store(#[from] Error),
     #[error(transparent)]
     Platform(#[from] Fault),
-}
-
-/// A message that the platform has.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Shown {
-    pub(super) id: String,
-    /// Of its content.
-    print: String,
 }
 
 impl Engine {
@@ -101,7 +94,7 @@ async fn keep_house(bot: &Bot) -> Outcome {
     loop {
         match bot.follow_commands().await {
             Err(Setback::Platform(fault)) => return Err(fault.into()),
-            Err(error) => tracing::warn!("could not publish the commands on {}: {error}", bot.name),
+            Err(error) => tracing::warn!(%error, "could not publish the commands on {}", bot.name),
             Ok(()) => {}
         }
         bot.pacer.tidy();
@@ -137,7 +130,7 @@ impl Courier {
                 Err(Setback::Platform(fault @ Fault::Unauthorized(_))) => return Err(fault),
                 Err(Setback::Platform(Fault::Throttled { .. })) => {}
                 Err(setback) => {
-                    tracing::warn!("a message to {} has to wait: {setback}", self.chat);
+                    tracing::warn!(chat = %self.chat, error = %setback, "a message has to wait");
                     self.bot.pacer.sleep(backoff).await;
                     backoff = (backoff * 2).min(LONGEST_BACKOFF);
                 }
@@ -158,8 +151,12 @@ impl Courier {
         for post in &posts {
             let mut changes = self.bot.bridge.changes();
             let settled = match self.deliver(post, &mut changes).await {
-                Err(Setback::Platform(fault @ (Fault::Refused(_) | Fault::Gone))) => self.give_up(&fault),
-                Err(Setback::Store(error)) if error.kind() != ErrorKind::Unavailable => self.give_up(&error),
+                Err(Setback::Platform(fault @ (Fault::Refused(_) | Fault::Gone))) => {
+                    self.give_up(post, fault.into()).await?
+                }
+                Err(Setback::Store(error)) if error.kind() != ErrorKind::Unavailable => {
+                    self.give_up(post, error.into()).await?
+                }
                 settled => settled?,
             };
             live |= !settled;
@@ -176,9 +173,13 @@ impl Courier {
         Ok(live)
     }
 
-    fn give_up(&self, cause: &dyn std::error::Error) -> bool {
-        tracing::error!("a message to {} was dropped: {cause}", self.chat);
-        true
+    /// Settles a post that can never be shown. If it was a message, the chat is told of that.
+    async fn give_up(&self, post: &Post, cause: Setback) -> Result<bool, Setback> {
+        tracing::error!(chat = %self.chat, error = %cause, "a message could not be shown");
+        if matches!(post.content, Posted::Reply { .. } | Posted::Question { .. } | Posted::Own(_)) {
+            writing::unless_gone(self.put(None, &writing::apology(), &post.id()).await.map(drop))?;
+        }
+        Ok(true)
     }
 
     /// Says whether the post is settled.
@@ -232,47 +233,5 @@ impl Courier {
                 self.bot.pacer.heed(&self.chat, &fault);
             }
         }
-    }
-
-    /// Makes `earlier` show this message, or sends it. `name` tells the message from every other of this chat.
-    pub(super) async fn put(&self, earlier: Option<&Shown>, message: &Message, name: &str) -> Result<Shown, Fault> {
-        let print = fingerprint(&serde_json::json!(message).to_string());
-        if let Some(earlier) = earlier.filter(|earlier| earlier.print == print) {
-            return Ok(earlier.clone());
-        }
-        let (earlier, nonce) = (earlier.map(|shown| shown.id.as_str()), self.card_id(None, name));
-        let id = match self.write(earlier, message, &nonce).await {
-            Err(Fault::Refused(why)) => {
-                tracing::warn!("{} refused a message, which now goes as plain text: {why}", self.bot.name);
-                self.write(earlier, &self.plainly(message), &nonce).await
-            }
-            result => result,
-        }?;
-        Ok(Shown { id, print })
-    }
-
-    async fn write(&self, earlier: Option<&str>, message: &Message, nonce: &str) -> Result<String, Fault> {
-        let (Bot { pacer, adapter, .. }, chat) = (&*self.bot, &self.chat);
-        let Some(id) = earlier else { return pacer.pace(chat, adapter.send(chat, message, nonce)).await };
-        match pacer.pace(chat, adapter.edit(chat, id, message)).await {
-            Err(Fault::Gone) => pacer.pace(chat, adapter.send(chat, message, &fingerprint(id))).await,
-            result => result.map(|()| id.to_owned()),
-        }
-    }
-
-    /// The message without styles, and with its link buttons written out, since a platform may dislike an address.
-    fn plainly(&self, message: &Message) -> Message {
-        let (mut links, mut rows) = (RichText::default(), message.rows.clone());
-        for row in &mut rows {
-            let Row::Buttons(buttons) = row else { continue };
-            for button in buttons.extract_if(.., |button| matches!(button.press, Press::Open(_))) {
-                let (Press::Open(url) | Press::Tap(url)) = button.press;
-                links = links.line(RichText::plain(format!("{}: {url}", button.label)));
-            }
-        }
-        rows.retain(|row| !matches!(row, Row::Buttons(buttons) if buttons.is_empty()));
-        let text = RichText::plain(message.text.to_plain()).paragraph(links);
-        let capacity = &self.bot.capacity;
-        Message { text: layout::split(&text, capacity.text, capacity).into_iter().next().unwrap_or(text), rows }
     }
 }

@@ -66,7 +66,15 @@ impl Pacer {
             places.push(window.enter(&*self.clock).await);
         }
         self.ready(chat).await;
-        call.await.inspect_err(|fault| self.heed(chat, fault))
+        let result = call.await;
+        let outcome = match &result {
+            Ok(_) => "ok",
+            Err(Fault::Throttled { .. }) => "throttled",
+            Err(Fault::Unavailable(_)) => "unavailable",
+            Err(_) => "refused",
+        };
+        antiphon_runtime::metrics::connector_send(&chat.platform, outcome);
+        result.inspect_err(|fault| self.heed(chat, fault))
     }
 
     /// Holds the chat, or all of them, if the platform has asked for that.

@@ -8,8 +8,8 @@ use antiphon_runtime::{Address, Anchor, Bridge, Changes};
 use serde::{Deserialize, Serialize};
 
 use super::compose::Piece;
+use super::writing::unless_gone;
 use super::{Courier, Setback, Shown};
-use crate::Fault;
 use crate::engine::cards::{About, Card, Draft, Face, Focus, Life, card_key, draft_key, focus_key, reply_key};
 use crate::layout::{Message, RichText};
 
@@ -149,8 +149,7 @@ impl Courier {
         }
         if !is_draft {
             for Part { shown, .. } in parts.iter().skip(count) {
-                let deleting = self.bot.adapter.delete(&self.chat, &shown.id);
-                unless_gone(self.bot.pacer.pace(&self.chat, deleting).await)?;
+                self.remove(shown.ids()).await?;
             }
             changes.forget(&sheet);
         }
@@ -179,7 +178,7 @@ impl Courier {
             if let Some((person, as_form)) = &listener {
                 let key = focus_key(&self.chat, person);
                 let focus: Focus = bridge.note(&key).await?.value.unwrap_or_default();
-                early.keep(&key, &focus.on(id, *as_form), card.anchor, None)?;
+                early.keep(&key, &focus.on(id, *as_form, self.bot.runtime().now()), card.anchor, None)?;
             }
             early.commit().await?;
         }
@@ -211,8 +210,4 @@ impl Courier {
         }
         Ok(Some(shown))
     }
-}
-
-fn unless_gone(result: Result<(), Fault>) -> Result<(), Fault> {
-    result.or_else(|fault| if matches!(fault, Fault::Gone | Fault::Refused(_)) { Ok(()) } else { Err(fault) })
 }

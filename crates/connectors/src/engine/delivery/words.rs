@@ -53,7 +53,7 @@ impl Courier {
             text = text.paragraph(RichText::plain("Here I answer only commands, mentions and replies to me."));
         }
         if let Some(person) = self.person.as_ref().filter(|person| person.time_zone.is_none()) {
-            let zone = crate::engine::cards::zone_name(&bot.runtime().now_for(person));
+            let zone = antiphon_protocol::time::zone_name(&bot.runtime().now_for(person));
             let ask = format!("Which time zone are you in? I read times as {zone} until you tell me, as in ");
             text = text.paragraph(RichText::plain(ask).then(RichText::code("/timezone Lisbon")));
         }

@@ -3,12 +3,12 @@
 use antiphon_protocol::api::ProfilePatch;
 use antiphon_protocol::composer::{self, ComposerInput};
 use antiphon_protocol::people::Role;
-use antiphon_protocol::time;
+use antiphon_protocol::time::{self, zone_name};
 use antiphon_protocol::widgets::{Pick, Segment};
 use antiphon_runtime::{Address, CompletionQuery, Error};
 
 use super::{Event, Sender};
-use crate::engine::cards::{Focus, zone_name};
+use crate::engine::cards::Focus;
 use crate::engine::delivery::Say;
 use crate::engine::menu;
 use crate::{RemoteFile, Response};
@@ -98,7 +98,8 @@ impl Event<'_> {
                     self.tell(format!("Your time zone is {zone}. Change it as in /timezone Lisbon.")).await
                 }
                 Ok(now) => {
-                    let patch = ProfilePatch { time_zone: Some(zone_name(&now)), ..ProfilePatch::default() };
+                    let time_zone = now.time_zone().iana_name().map(str::to_owned);
+                    let patch = ProfilePatch { time_zone, ..ProfilePatch::default() };
                     bot.runtime().update_profile(person, &patch).await?;
                     self.tell(format!("Your time zone is now {}, where it is {}.", zone_name(&now), time::spell(&now)))
                         .await

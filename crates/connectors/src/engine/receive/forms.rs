@@ -11,10 +11,26 @@ use serde_json::Value;
 use super::taps::{Asked, stale};
 use super::{Event, Sender};
 use crate::engine::cards::{
-    Draft, Entry, Filling, Focus, Stage, Tap, Verb, date_of, draft_key, is_for_asker_alone, time_of, zone_name,
+    Draft, Entry, Filling, Focus, Stage, Tap, Verb, date_of, draft_key, is_for_asker_alone, time_of,
 };
 use crate::layout::RichText;
 use crate::{Entered, RemoteFile, Response};
+
+/// How surely a message is meant for a card.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Claim {
+    /// It is a reply to the card.
+    Replied,
+    /// The card has just been shown or used.
+    Fresh,
+    /// The card has been left alone.
+    Faint,
+}
+
+/// A short text with a digit is a try at a number or a time, and is told what is wrong with it.
+fn is_attempt(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit()) && !text.contains('?') && text.split_whitespace().count() <= 4
+}
 
 impl Event<'_> {
     fn filling<'f>(&self, from: &Sender, form: &'f Form, draft: Draft) -> Filling<'f> {
@@ -50,22 +66,27 @@ impl Event<'_> {
         from: &Sender,
         asked: &Asked,
         form: &'f Form,
-        text: &str,
-        files: &[RemoteFile],
+        (text, files): (&str, &[RemoteFile]),
+        claim: Claim,
     ) -> Result<Option<Filling<'f>>, Error> {
         let draft = self.draft(&asked.card, None).await?;
         let is_theirs = draft.by.as_ref().map_or(is_for_asker_alone(&asked.row), |by| by.id == from.person.id);
-        let is_untouched = draft.by.is_none();
+        let is_engaged = claim == Claim::Replied || claim == Claim::Fresh && draft.by.is_some();
         let filling = self.filling(from, form, Draft { by: Some((&*from.person).into()), ..draft });
         let is_meant = match filling.field() {
             _ if !is_theirs || filling.draft.stage == Stage::Secure => false,
             _ if filling.has_secrets() && self.bot.site.link("").is_none() => false,
             None => files.is_empty() && yes_or_no(text, &filling).is_some(),
-            Some(field) if field.kind.is_upload() => !files.is_empty() || !is_untouched,
-            Some(field) if field.kind.has_options() || field.kind == FieldType::Checkbox => {
-                !is_untouched || filling.read(field, text).is_ok()
-            }
-            Some(_) => true,
+            Some(_) if is_engaged => true,
+            Some(field) if field.kind.is_upload() => !files.is_empty() && claim == Claim::Fresh,
+            Some(_) if !files.is_empty() => false,
+            Some(field) => match field.kind {
+                FieldType::Select | FieldType::Multiselect | FieldType::Checkbox => filling.read(field, text).is_ok(),
+                FieldType::Number | FieldType::Date | FieldType::Time | FieldType::Datetime => {
+                    filling.read(field, text).is_ok() || claim == Claim::Fresh && is_attempt(text)
+                }
+                _ => claim == Claim::Fresh,
+            },
         };
         Ok(is_meant.then_some(filling))
     }
@@ -84,8 +105,8 @@ impl Event<'_> {
             None => filling.go_to(filling.fields.len() + 1),
             Some(field) if filling.draft.stage == Stage::Zone => match time::zone(text) {
                 Ok(zone) => {
-                    let zone = Some(zone_name(&filling.now.with_time_zone(zone)));
-                    let patch = ProfilePatch { time_zone: zone, ..ProfilePatch::default() };
+                    let patch =
+                        ProfilePatch { time_zone: zone.iana_name().map(str::to_owned), ..ProfilePatch::default() };
                     self.bot.runtime().update_profile(&from.person, &patch).await?;
                     filling.draft.errors.remove(&field.name);
                     filling.draft.stage = Stage::Asking;
@@ -125,7 +146,7 @@ impl Event<'_> {
     }
 
     fn go_on(&mut self, from: &Sender, asked: &Asked, filling: &Filling<'_>) -> Result<(), Error> {
-        self.set_focus(from, Focus::default().on(&asked.card, true))?;
+        self.set_focus(from, Focus::begun(&asked.card, self.bot.runtime().now()))?;
         self.redraw(&asked.card, asked.anchor, &filling.draft)
     }
 

@@ -11,6 +11,7 @@ use antiphon_protocol::widgets::Segment;
 use antiphon_runtime::{Address, Error, ErrorKind};
 use serde_json::json;
 
+use super::forms::Claim;
 use super::taps::Asked;
 use super::{Event, Sender};
 use crate::engine::cards::{Focus, focus_key, reply_key};
@@ -43,6 +44,7 @@ impl Event<'_> {
             if self.is_built_in(&name).await? {
                 return self.built_in(from, &name, rest).await;
             }
+            self.pass_over(from, &self.focus(from).await?)?;
             return self.send(from, ComposerInput::from_source(text), files, false).await;
         }
 
@@ -51,29 +53,40 @@ impl Event<'_> {
             Some(message) => self.bot.bridge.note::<String>(&reply_key(&self.incoming.chat, message)).await?.value,
             None => None,
         };
-        let listening = [(&replied, true), (&focus.choice, false), (&focus.form, true)];
-        if focus.choice.is_some() {
-            self.set_focus(from, Focus { choice: None, ..focus.clone() })?;
-        }
-        for (id, takes_all) in listening.into_iter().filter_map(|(id, takes_all)| Some((id.as_ref()?, takes_all))) {
+        let now = self.bot.runtime().now();
+        let of_form = if focus.is_fresh(now) { Claim::Fresh } else { Claim::Faint };
+        let listening = [(&replied, Claim::Replied), (&focus.choice, Claim::Faint), (&focus.form, of_form)];
+        let mut is_missed = false;
+        for (id, claim) in listening.into_iter().filter_map(|(id, claim)| Some((id.as_ref()?, claim))) {
             let Some(asked) = self.listening(from, id).await? else { continue };
             match &asked.row.block {
                 Segment::Choice(choice) if files.is_empty() => {
                     let value = typed::read_option(&choice.options, text).map(|option| option.value.as_str());
-                    if let Some(value) = value.ok().or((takes_all && choice.allow_custom).then_some(text)) {
+                    if let Some(value) = value.ok().or((claim != Claim::Faint && choice.allow_custom).then_some(text)) {
                         let submission = Submission { value: Some(value.into()), ..Submission::default() };
+                        self.set_focus(from, focus.without_choice())?;
                         return self.close(from, &asked, Some(submission)).await.map(|()| Response::Done);
                     }
                 }
                 Segment::Form(form) if self.bot.capacity.modal.is_none() => {
-                    if let Some(filling) = self.filling_for_text(from, &asked, form, text, files).await? {
+                    if let Some(filling) = self.filling_for_text(from, &asked, form, (text, files), claim).await? {
                         return self.type_into(from, &asked, filling, text, files).await;
                     }
+                    is_missed |= focus.has_lapsed(now);
                 }
                 _ => {}
             }
         }
+        if is_missed {
+            self.notice("I took that as a new message. To answer the form that is still open, reply to it.")?;
+        }
+        self.pass_over(from, &focus)?;
         self.send(from, ComposerInput::from_source(text), files, false).await
+    }
+
+    fn pass_over(&mut self, from: &Sender, focus: &Focus) -> Result<(), Error> {
+        let next = focus.passed_over(self.bot.runtime().now());
+        if next == *focus { Ok(()) } else { self.set_focus(from, next) }
     }
 
     pub(super) async fn focus(&self, from: &Sender) -> Result<Focus, Error> {

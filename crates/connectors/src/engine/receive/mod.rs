@@ -104,6 +104,8 @@ struct Event<'a> {
     bot: &'a Bot,
     incoming: &'a Incoming,
     changes: Changes,
+    /// Whether they move the chat's bookmark.
+    has_moved: bool,
 }
 
 /// Who an event is from.
@@ -115,7 +117,7 @@ struct Sender {
 
 impl<'a> Event<'a> {
     fn new(bot: &'a Bot, incoming: &'a Incoming) -> Result<Self, Error> {
-        Ok(Self { bot, incoming, changes: bot.bridge.changes_for(&incoming.id)? })
+        Ok(Self { bot, incoming, changes: bot.bridge.changes_for(&incoming.id)?, has_moved: false })
     }
 
     async fn take(mut self) -> Result<Response, Error> {
@@ -126,9 +128,12 @@ impl<'a> Event<'a> {
         {
             self.say(Say::Greeting(Some(format!("This account is now paired with {}.", person.name))))?;
             self.changes.post_commands(chat)?;
+            self.advance(true).await?;
             return self.done().await;
         }
-        let (person, is_visiting) = match bridge.standing(sender, chat, groups).await? {
+        let standing = bridge.standing(sender, chat, groups).await?;
+        self.advance(!matches!(standing, Standing::Stranger)).await?;
+        let (person, is_visiting) = match standing {
             Standing::Admitted(person) => (person, false),
             Standing::Visiting(person) => (person, true),
             Standing::Stranger if code.is_some() => {
@@ -146,6 +151,10 @@ impl<'a> Event<'a> {
             Content::Message { text, files, reply_to, .. } => {
                 self.message(&from, text, files, reply_to.as_deref()).await
             }
+            Content::Edited { text, .. } => {
+                bridge.screen(&from.person, text).await?;
+                self.tell("I do not act on edits, so what I did stands. To change it, send a new message.").await
+            }
             Content::Unsupported(what) => {
                 self.tell(format!("I cannot read a {what}. Send text, a photo or a document.")).await
             }
@@ -156,6 +165,13 @@ impl<'a> Event<'a> {
             Content::Tap { data } => self.tap(&from, data, None).await,
             Content::Submit { data, values } => self.tap(&from, data, Some(values)).await,
         }
+    }
+
+    async fn advance(&mut self, or_start: bool) -> Result<(), Error> {
+        if let Incoming { chat, bookmark: Some(bookmark), .. } = self.incoming {
+            self.has_moved = self.changes.advance(chat, bookmark, or_start).await?;
+        }
+        Ok(())
     }
 
     /// What may be a pairing code: alone, or after `/start`.
@@ -182,14 +198,22 @@ impl<'a> Event<'a> {
              If you have a pairing code, send it to me in private.",
             shorten(&sender.name, 40)
         );
-        if is_due || !self.is_message() { self.tell(notice).await } else { Ok(Response::Done) }
+        if is_due || !self.is_message() {
+            return self.tell(notice).await;
+        }
+        // What was turned away must not be read again once they have been let in.
+        if self.has_moved { self.done().await } else { Ok(Response::Done) }
     }
 
     /// Says why it was not taken.
-    async fn refuse(self, refusal: &Error) -> Result<Response, Error> {
+    async fn refuse(mut self, refusal: &Error) -> Result<Response, Error> {
+        self.advance(false).await?;
         match (&self.incoming.content, refusal.code()) {
             (Content::Completing { .. }, _) => Ok(Response::Completions(Vec::new())),
-            (Content::Message { id, .. }, code @ ("pasted_key" | "pasted_secret" | "secret_argument")) => {
+            (
+                Content::Message { id, .. } | Content::Edited { id, .. },
+                code @ ("pasted_key" | "pasted_secret" | "secret_argument"),
+            ) => {
                 let is_held = self.bot.pacer.held_until(&self.incoming.chat).is_some();
                 let fate = match is_held || self.bot.adapter.delete(&self.incoming.chat, id).await.is_err() {
                     false => "I have deleted your message.",
@@ -201,7 +225,7 @@ impl<'a> Event<'a> {
             }
             _ => {
                 if refusal.kind() == ErrorKind::Internal {
-                    tracing::error!("could not take an event from {}: {refusal}", self.incoming.chat);
+                    tracing::error!(error = %refusal, "could not take an event from {}", self.incoming.chat);
                 }
                 self.tell(refusal.details().first().map_or_else(|| refusal.to_string(), |it| it.message.clone())).await
             }
@@ -209,7 +233,7 @@ impl<'a> Event<'a> {
     }
 
     fn is_message(&self) -> bool {
-        matches!(self.incoming.content, Content::Message { .. } | Content::Unsupported(_))
+        matches!(self.incoming.content, Content::Message { .. } | Content::Edited { .. } | Content::Unsupported(_))
     }
 
     fn say(&mut self, say: Say) -> Result<(), Error> {

@@ -30,7 +30,9 @@ pub(super) fn stale() -> Error {
 impl Event<'_> {
     pub(super) async fn card(&self, id: &str) -> Result<Option<Card>, Error> {
         let card: Option<Card> = self.bot.bridge.note(&card_key(id)).await?.value;
-        Ok(card.filter(|card| card.chat == self.incoming.chat))
+        // What was meant for a private chat's topic can end up outside it.
+        let here = &self.incoming.chat;
+        Ok(card.filter(|Card { chat, .. }| chat == here || !chat.room && !here.room && chat.id == here.id))
     }
 
     pub(super) async fn asked(&self, from: &Sender, id: &str, card: Card) -> Result<Asked, Error> {
@@ -157,7 +159,7 @@ impl Event<'_> {
                 }));
             }
             (Verb::Type, _) if choice.allow_custom => {
-                self.set_focus(from, Focus::default().on(tap.card, true))?;
+                self.set_focus(from, Focus::begun(tap.card, self.bot.runtime().now()))?;
                 let how = if self.incoming.chat.room { "in a reply to this message" } else { "as a message" };
                 return self.tell(format!("Send your answer {how}.")).await;
             }

@@ -1,7 +1,9 @@
 use std::time::Duration;
 
-use antiphon_testbed::discord::{Disruption, TOKEN};
+use antiphon_protocol::pairing::PairingDecision;
+use antiphon_testbed::discord::{BOT, Disruption, TOKEN, role};
 use antiphon_testbed::platform::{Place, Platform};
+use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::{Rig, card_says, sources, stall_store, yes_or_no};
@@ -53,6 +55,44 @@ async fn what_comes_during_a_crash_is_taken_once_afterwards() {
     assert_eq!(rig.platform.handshakes().0, 1);
     // A resumed session is not told the names again, so they were asked for.
     rig.conversation("thread 2 in room 1").await;
+}
+
+#[tokio::test]
+async fn what_is_written_during_a_long_outage_is_taken_once_and_in_order() {
+    let (mut rig, room) = (Rig::start().await, Place::Room(1));
+    rig.platform.give_role(2, 1, 1);
+    rig.settle(OWNER, room).await;
+    for text in ["knock", "turned away"] {
+        rig.platform.say(2, room, text).await;
+    }
+    rig.platform.say(3, room, "knock").await;
+    rig.sees(room, "Person 3, this account").await;
+    let admit = PairingDecision::Admit { group: role(1, 1) };
+    let account = <antiphon_testbed::discord::Discord as Platform>::account(2);
+    rig.runtime().decide_pairing(&rig.access().await, "discord", &account, &admit).await.unwrap();
+    rig.sees(room, "let you in").await;
+
+    for outage in ["first", "second"] {
+        rig.kill();
+        rig.platform.disrupt(Disruption::InvalidSession);
+        let write = |person, place, text: String| rig.platform.write_now(person, place, json!({ "content": text }));
+        write(OWNER, HOME, format!("{outage} private"));
+        write(2, room, format!("<@{BOT}> {outage} early"));
+        for n in 0..120 {
+            write(3, room, format!("chatter {n}"));
+        }
+        write(3, room, format!("<@{BOT}> {outage} without the role"));
+        write(2, room, format!("<@{BOT}> {outage} late"));
+        // By then nothing is remembered as seen.
+        rig.clock.skip(Duration::from_hours(72));
+        rig.boot().await;
+        rig.platform.say(OWNER, room, &format!("{outage} live")).await;
+        rig.sees(room, &format!("echo: {outage} live")).await;
+        rig.sees(HOME, &format!("echo: {outage} private")).await;
+    }
+    let (private, in_room): (Vec<_>, Vec<_>) = sources(&rig).into_iter().partition(|it| it.ends_with("private"));
+    assert_eq!(private, ["first private", "second private"]);
+    assert_eq!(in_room[1..], ["first early", "first late", "first live", "second early", "second late", "second live"]);
 }
 
 #[tokio::test]

@@ -223,3 +223,71 @@ pub(crate) async fn reminders_reach_people_where_they_are<P: Surface>() {
     }
     assert_eq!((rig.count(HOME, "fired"), rig.count(room, "fired"), rig.count(HOME, "set: app")), (2, 1, 0));
 }
+
+pub(crate) async fn what_starts_in_the_app_never_speaks_in_a_room<P: Surface>() {
+    let (rig, room) = (Rig::<P>::start().await, Place::Room(1));
+    let start = |name: &'static str| {
+        let task = rig.does(move |ctx| {
+            ctx.ask(Question::new(yes_or_no()).text(format!("asked: {name}")));
+            ctx.send(&ctx.parent().unwrap(), "composer_input", json!({ "source": format!("result: {name}") }));
+        });
+        rig.does(move |ctx| {
+            ctx.spawn("lab", &task);
+            ctx.schedule(name, Timer::at(ctx.now().timestamp() + Duration::from_hours(100)));
+        })
+    };
+    for (place, title) in [(room, "room 1"), (HOME, P::ID)] {
+        rig.platform.say(OWNER, place, &start("chat")).await;
+        rig.sees(place, "result: chat").await;
+        let address = rig.conversation(title).await;
+        rig.type_in_app(&address, &start("app")).await;
+        let stored =
+            async |words| json!(rig.rows(&address, "messages").await).to_string().contains(words).then_some(());
+        eventually("the result", async || stored("result: app").await).await;
+        rig.clock.skip(Duration::from_hours(101));
+        for words in ["fired: chat", "fired: app"] {
+            eventually(words, async || stored(words).await).await;
+        }
+        rig.settle(OWNER, place).await;
+        for what in ["asked", "result", "fired"] {
+            let count = |from| rig.count(place, &format!("{what}: {from}"));
+            assert_eq!((count("chat"), count("app")), (1, usize::from(place == HOME)), "{what} in {place:?}");
+        }
+    }
+}
+
+pub(crate) async fn a_refused_message_comes_whole_or_is_accounted_for<P: Surface>() {
+    let rig = Rig::<P>::start().await;
+    // Written out, the addresses take more than the one message that holds them as links.
+    let urls: Vec<String> = (0..30).map(|n| format!("https://example.com/{n}/{}", "_".repeat(150))).collect();
+    let links: Vec<String> = urls.iter().map(|url| format!("[link]({url})")).collect();
+    rig.platform.inject(HOME, Mishap::BadMarkup);
+    rig.play(HOME, move |ctx| ctx.reply(Reply::new(links.join(" ")).with(yes_or_no()))).await;
+    let last = rig.finds(HOME, "controls", |seen| !seen.controls.is_empty()).await;
+    let parts = rig.platform.messages(HOME).split_off(1);
+    let plain: String = parts.iter().map(|part| part.text.as_str()).collect();
+    assert!(parts.len() > 1 && parts.last() == Some(&last), "{parts:?}");
+    let written: Vec<&String> = urls.iter().filter(|url| plain.contains(*url)).collect();
+    assert!(written.len() >= 10 && written.iter().copied().eq(&urls[..written.len()]), "{plain}");
+    assert_eq!(plain.matches("link").count(), urls.len());
+
+    for _ in 0..2 {
+        rig.platform.inject(HOME, Mishap::BadMarkup);
+    }
+    rig.play(HOME, |ctx| ["unshowable", "the next"].into_iter().for_each(|text| ctx.reply(text))).await;
+    rig.sees(HOME, "the next").await;
+    assert_eq!((rig.count(HOME, "could not be shown here"), rig.count(HOME, "unshowable")), (1, 0));
+}
+
+pub(crate) async fn an_edit_is_answered_and_screened<P: Surface>() {
+    let (rig, room) = (Rig::<P>::start().await, Place::Room(1));
+    let id = rig.platform.say(OWNER, room, "at 9am").await;
+    rig.platform.edit(OWNER, room, &id, "at 9pm").await;
+    rig.settle(OWNER, room).await;
+    assert_eq!((rig.count(room, "I do not act on edits"), rig.count(room, "9pm")), (1, 0));
+
+    let key = format!("ghp_{}", "Zq7Lk2".repeat(6));
+    rig.platform.edit(OWNER, room, &id, &key).await;
+    rig.sees(room, "I have deleted your message").await;
+    assert!(rig.platform.is_deleted(room, &id) && !rig.has_stored(&key));
+}

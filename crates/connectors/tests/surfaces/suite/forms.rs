@@ -66,7 +66,8 @@ pub(crate) async fn a_command_asks_only_for_what_is_missing<P: Surface>() {
     rig.platform.command(OWNER, HOME, "remind", &[("what", "call mum")]).await;
     let form = rig.finds(HOME, "a form", |seen| !seen.controls.is_empty()).await;
     rig.restart().await;
-    rig.platform.fill(OWNER, &form, &[("When", Type("tomorrow 9am"))]).await;
+    let refusals = rig.platform.fill(OWNER, &form, &[("When", Type("03/04")), ("When", Type("tomorrow 9am"))]).await;
+    assert!(refusals[0].contains('⚠') && !refusals[0].contains("1 of 1"), "{refusals:?}");
     let confirmation = rig.sees(HOME, "I will remind you").await.text;
     assert!(confirmation.contains("5 Mar 2030, 09:00") && confirmation.contains("call mum"), "{confirmation}");
 

@@ -1,6 +1,6 @@
 use antiphon::prelude::*;
 use antiphon_protocol::pairing::PairingDecision;
-use antiphon_testbed::platform::Place;
+use antiphon_testbed::platform::{Fill, Place};
 use serde_json::Value;
 
 use crate::rig::{HOME, OWNER, PUBLIC_URL, Rig, Surface};
@@ -19,7 +19,7 @@ pub(crate) async fn a_stranger_waits_for_the_owner<P: Surface>() {
 
     let card = rig.sees(HOME, "Person 2").await;
     assert_eq!(rig.platform.tap(OWNER, &card, "Let them in").await, None);
-    rig.closes(&card, "decided").await;
+    rig.closes(&card, "Let in as a member").await;
     rig.sees(theirs, "The owner has let you in").await;
     rig.settle(2, theirs).await;
 
@@ -27,7 +27,7 @@ pub(crate) async fn a_stranger_waits_for_the_owner<P: Surface>() {
     rig.platform.say(2, theirs, "again").await;
     let again = rig.finds(HOME, "a second card", |seen| !seen.controls.is_empty()).await;
     rig.runtime().decide_pairing(&rig.access().await, P::ID, &P::account(2), &PairingDecision::Deny).await.unwrap();
-    rig.closes(&again, "decided").await;
+    rig.closes(&again, "Ignored for a week").await;
     rig.platform.say(2, theirs, "please").await;
     rig.settle(OWNER, HOME).await;
     assert_eq!((rig.count(theirs, "echo"), rig.pairings().await.requests.len()), (1, 0));
@@ -47,6 +47,7 @@ pub(crate) async fn an_admitted_room_is_heard_only_there<P: Surface>() {
         card.labels().into_iter().find(|label| label.starts_with("Admit") && label.ends_with("Room 1")).unwrap();
     rig.platform.tap(OWNER, &card, admit).await;
     rig.sees(room, "The owner has let you in").await;
+    rig.closes(&card, "Room 1 was admitted").await;
     rig.platform.chatter(3, room, "just between us").await;
     rig.settle(3, room).await;
     assert_eq!(rig.lab.inputs.lock().len(), 1);
@@ -156,4 +157,38 @@ pub(crate) async fn new_and_agent_start_afresh<P: Surface>() {
     rig.approve(2).await;
     rig.platform.say(2, Place::Private(2), "/agent other").await;
     rig.sees(Place::Private(2), "only for the owner").await;
+}
+
+pub(crate) async fn an_admitted_room_lets_nobody_back_in<P: Surface>() {
+    let (rig, room) = (Rig::<P>::start().await, Place::Room(1));
+    rig.admit(2, room).await;
+    rig.settle(2, room).await;
+    rig.settle(3, room).await;
+    let removed = rig.pairings().await.accounts.into_iter().find(|it| it.account.id == P::account(3)).unwrap().person;
+    rig.runtime().unpair(&*rig.owner().await, P::ID, &P::account(2)).await.unwrap();
+    rig.runtime().remove_person(&*rig.owner().await, &removed.id).await.unwrap();
+    for person in [2, 3] {
+        rig.platform.say(person, room, "back again").await;
+    }
+    rig.sees(room, "Person 3, this account is not paired").await;
+    assert_eq!((rig.count(room, "not paired"), rig.lab.inputs.lock().len()), (3, 2));
+
+    let card = rig.finds(HOME, "a card", |seen| seen.text.contains("Person 3") && !seen.controls.is_empty()).await;
+    assert_eq!(card.labels(), ["Let them in", "Ignore"]);
+    rig.platform.tap(OWNER, &card, "Let them in").await;
+    rig.settle(3, room).await;
+}
+
+pub(crate) async fn a_time_zone_is_asked_for_once<P: Surface>() {
+    let (rig, room) = (Rig::<P>::with("assistant", None).await, Place::Room(1));
+    rig.admit(2, room).await;
+    // It is 09:00 in UTC, so 10am is still today there, and tomorrow at the answer's 11:00.
+    rig.platform.say(2, room, "/remind me to stretch 10am").await;
+    for (zone, words) in [("Atlantis", "Which time zone are you in?"), ("UTC+2", "⚠")] {
+        let form = rig.finds(room, words, |it| it.text.contains(words) && it.labels().contains(&"Cancel")).await;
+        rig.platform.fill(2, &form, &[("Time zone", Fill::Type(zone))]).await;
+    }
+    rig.sees(room, "5 Mar 2030, 10:00 (UTC+2): stretch").await;
+    rig.platform.say(2, room, "/remind tea 5pm").await;
+    rig.sees(room, "4 Mar 2030, 17:00 (UTC+2): tea").await;
 }

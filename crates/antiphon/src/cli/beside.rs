@@ -1,0 +1,69 @@
+//! Copies what a data folder holds beside its store.
+
+use std::path::{Path, PathBuf};
+
+use antiphon::Config;
+
+use super::{Outcome, config_in};
+
+/// Refuses a destination whose key could not open the secrets.
+pub(super) fn check_key(from: &Config, to: &Config) -> Outcome {
+    match [from, to].map(|it| std::fs::read(it.secret_key_file())) {
+        [Ok(ours), Ok(theirs)] if ours != theirs && from.secret_key.is_none() => {
+            let file = to.secret_key_file();
+            Err(format!("{} is another key, which could not open the secrets. Move it away first", file.display())
+                .into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn copy_all(from: &Config, to: &Config) -> Outcome {
+    let had_settings = to.settings_file().exists();
+    for name in Config::FILES {
+        // While a key is given, the file may hold one that has been retired.
+        if from.secret_key.is_none() || from.data.join(name) != from.secret_key_file() {
+            copy_files(&from.data.join(name), &to.data.join(name), &[])?;
+        }
+    }
+    if !had_settings && to.settings_file().exists() {
+        forget_places(&to.settings_file())?;
+    }
+    if let Some(agents) = config_in(Some(from.data.clone()))?.agents.and_then(|it| it.canonicalize().ok()) {
+        match from.data.canonicalize().ok().and_then(|data| agents.strip_prefix(data).ok()) {
+            Some(inside) if !inside.as_os_str().is_empty() => copy_files(&agents, &to.data.join(inside), &[])?,
+            _ => eprintln!("The agents in {} are outside the data folder, so they were not copied.", agents.display()),
+        }
+    }
+    Ok(())
+}
+
+/// Otherwise a server that is started on the copy would work on the original.
+fn forget_places(file: &Path) -> Outcome {
+    let mut settings: toml::Table = std::fs::read_to_string(file)?.parse()?;
+    if ["data", "database"].map(|key| settings.remove(key)).iter().any(Option::is_some) {
+        std::fs::write(file, settings.to_string())?;
+        eprintln!("`data` and `database` were left out of {}.", file.display());
+    }
+    Ok(())
+}
+
+/// Copies a file or a folder if there is one, and what its links lead to. It replaces nothing.
+fn copy_files(from: &Path, to: &Path, ancestors: &[PathBuf]) -> Outcome {
+    let named = |cause: std::io::Error| format!("cannot copy {}: {cause}", from.display());
+    let real = match from.canonicalize() {
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+        real => real.map_err(named)?,
+    };
+    if real.is_dir() && !ancestors.contains(&real) {
+        let ancestors = [ancestors, std::slice::from_ref(&real)].concat();
+        for entry in real.read_dir().map_err(named)? {
+            let name = entry.map_err(named)?.file_name();
+            copy_files(&real.join(&name), &to.join(name), &ancestors)?;
+        }
+    } else if real.is_file() && !to.exists() {
+        to.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(named)?;
+        std::fs::copy(real, to).and_then(|_| std::fs::File::open(to)?.sync_all()).map_err(named)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Agents whose handlers are in other processes. Each wake is a signed POST, and the effects that come back become
+//! calls on [`Ctx`], so they mean what they mean in Rust.
+
+mod actions;
+mod delivery;
+mod notes;
+mod request;
+mod response;
+mod turn;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use antiphon_protocol::command::SlashCommand;
+use antiphon_protocol::host::is_loopback;
+use antiphon_protocol::plugins::Completions;
+use antiphon_protocol::remote::{Cause, CompletionRequest, Registration, RemoteTool};
+use antiphon_protocol::widgets::Pick;
+use antiphon_runtime::{Agent, Command, CommandCall, Completing, Ctx, Outcome, Tool, ToolSpec};
+use async_trait::async_trait;
+use serde_json::{Map, Value};
+use url::Url;
+
+use self::delivery::Repeat;
+
+/// Where handlers can reach this server.
+#[derive(Clone)]
+pub(crate) struct Reach {
+    pub(crate) outside: Option<Url>,
+    pub(crate) local: Option<SocketAddr>,
+}
+
+/// One registered entity type's handler.
+#[derive(Clone)]
+struct Handler {
+    name: Arc<str>,
+    registration: Arc<Registration>,
+    callback_url: Arc<str>,
+}
+
+/// The agent that a registration describes.
+pub(crate) fn agent(name: &str, registration: Registration, reach: &Reach) -> Agent {
+    let callback_url = reach.callback_url(&registration.url).into();
+    let handler = Handler { name: name.into(), registration: Arc::new(registration), callback_url };
+    let declared = &*handler.registration;
+    let mut agent = Agent::new(name).description(&declared.description).role(declared.role);
+    if declared.worker {
+        agent = agent.worker();
+    }
+    if declared.plugins {
+        agent = agent.with_plugins();
+    }
+    if declared.without_dispatcher {
+        agent = agent.without_dispatcher();
+    }
+    agent = declared.commands.iter().map(|command| handler.command(command)).fold(agent, Agent::with_command);
+    agent = declared.tools.iter().map(|tool| handler.tool(tool)).fold(agent, Agent::tool);
+    for kind in &declared.messages {
+        let handler = handler.clone();
+        agent = agent.message(kind, move |ctx, _: Value| handler.clone().wake(ctx));
+    }
+    let commands = handler.clone();
+    agent
+        .on_registered(name, move |ctx, CommandCall { name, values }| commands.clone().run_command(ctx, name, values))
+        .on_wake(move |ctx| handler.clone().wake(ctx))
+}
+
+impl Reach {
+    /// A handler on this machine needs no detour through the public address.
+    fn callback_url(&self, handler: &str) -> String {
+        let is_local = Url::parse(handler).is_ok_and(|url| url.host_str().is_some_and(is_loopback));
+        let base = match (&self.outside, self.local) {
+            (_, Some(local)) if is_local || self.outside.is_none() => format!("http://{local}/"),
+            (Some(outside), _) => outside.to_string(),
+            (None, _) => "/".to_owned(),
+        };
+        format!("{base}api/wake")
+    }
+}
+
+impl Handler {
+    fn command(&self, declared: &SlashCommand) -> Command {
+        let name = antiphon_protocol::command::normalize_name(&declared.name).unwrap_or_default();
+        let (handler, run) = (self.clone(), name.clone());
+        let mut command = Command::declared(declared.clone(), move |ctx, values| {
+            handler.clone().run_command(ctx, run.clone(), values)
+        });
+        for argument in declared.arguments.iter().filter(|argument| argument.completes) {
+            let (handler, names) = (self.clone(), (name.clone(), argument.field.name.clone()));
+            command =
+                command.complete(&argument.field.name, move |asked| handler.clone().complete(names.clone(), asked));
+        }
+        command
+    }
+
+    fn tool(&self, tool: &RemoteTool) -> HandlerTool {
+        let spec = ToolSpec::new(&tool.name, &tool.description, tool.parameters.clone());
+        HandlerTool {
+            spec: ToolSpec { role: tool.role, needs_permission: !tool.without_permission, ..spec },
+            by: self.clone(),
+        }
+    }
+
+    async fn wake(self, ctx: Ctx) -> Outcome {
+        self.run(&ctx, request::cause(&ctx), Repeat::Safe).await.map(drop)
+    }
+
+    async fn run_command(self, ctx: Ctx, name: String, values: Map<String, Value>) -> Outcome {
+        self.run(&ctx, Cause::Command { name, values, input: ctx.input() }, Repeat::Safe).await.map(drop)
+    }
+
+    /// It is tried once, since the next keystroke asks again.
+    async fn complete(self, (command, argument): (String, String), asked: Completing) -> Outcome<Vec<Pick>> {
+        let Completing { runtime, principal, address, prefix } = asked;
+        let address = address.map(String::from);
+        let body = serde_json::to_vec(&CompletionRequest::Complete { command, argument, prefix, principal, address })?;
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).expect("the system has a source of randomness");
+        let id = format!("msg_{:032x}", u128::from_ne_bytes(random));
+        let json = self.post(&runtime, &id, body).await?.whole().await?;
+        Ok(if json.is_empty() { Vec::new() } else { serde_json::from_slice::<Completions>(&json)?.options })
+    }
+}
+
+struct HandlerTool {
+    spec: ToolSpec,
+    by: Handler,
+}
+
+#[async_trait]
+impl Tool for HandlerTool {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    async fn call(&self, ctx: Ctx, arguments: Value) -> Outcome<Value> {
+        self.by.run(&ctx, Cause::Tool { name: self.spec.name.clone(), arguments }, Repeat::Unsafe).await
+    }
+}

@@ -1,0 +1,123 @@
+//! Carries out a response in the order that it lists.
+//!
+//! - With no action in it, its effects are only noted, and land with the wake or the step.
+//! - An action lands on its own, so what is listed before it lands first. Such a response is tried out whole before any
+//!   of it lands, and is then kept: a rerun goes on with it, and does not ask a handler that might now say otherwise.
+
+use std::collections::VecDeque;
+
+use antiphon_protocol::remote::{Cause, Effect};
+use antiphon_runtime::{Ctx, Outcome};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tokio::task::JoinSet;
+
+use super::Handler;
+use super::delivery::Repeat;
+use super::response::{Answered, Entry};
+
+/// What a response needs to know of those around it.
+#[derive(Clone, Copy)]
+struct Setting {
+    repeat: Repeat,
+    /// A command that dispatched would run itself again.
+    may_dispatch: bool,
+    actions_follow: bool,
+}
+
+impl Handler {
+    /// Calls the handler, does what it says, and gives its `result`.
+    ///
+    /// It runs as a task of its own, which ends if this is dropped. Steps and tools nest, and on one stack a few
+    /// levels of them would take the process down.
+    pub(super) fn run(&self, ctx: &Ctx, cause: Cause, repeat: Repeat) -> BoxFuture<'static, Outcome<Value>> {
+        let (handler, ctx, mut task) = (self.clone(), ctx.clone(), JoinSet::new());
+        task.spawn(async move { handler.converse(&ctx, cause, repeat).await }.boxed());
+        async move { task.join_next().await.ok_or("The task was lost.")?? }.boxed()
+    }
+
+    async fn converse(&self, ctx: &Ctx, cause: Cause, repeat: Repeat) -> Outcome<Value> {
+        let is_wake = !matches!(cause, Cause::Command { .. } | Cause::Tool { .. } | Cause::Step { .. });
+        let may_dispatch = is_wake && self.registration.without_dispatcher;
+        let setting = Setting { repeat, may_dispatch, actions_follow: false };
+        let Some(Answered { entries, mut result }) = self.ask(ctx, cause, setting).boxed().await? else {
+            return if is_wake { ctx.reply_by_default().await.map(|()| Value::Null) } else { Ok(Value::Null) };
+        };
+        let mut queue = VecDeque::from(entries);
+        while let Some(at) = queue.iter().position(|entry| entry.effect.is_action()) {
+            let mut before: Vec<Entry> = queue.drain(..=at).collect();
+            let action = before.remove(at).effect;
+            if !before.is_empty() {
+                ctx.remember("effects", |ctx| async move { self.note_all(&ctx, before).await }).boxed().await?;
+            }
+            let Some(cause) = self.perform(ctx, &action).boxed().await? else { continue };
+            let actions_follow = queue.iter().any(|entry| entry.effect.is_action());
+            let setting = Setting { repeat: Repeat::Safe, may_dispatch, actions_follow };
+            let next = self.ask(ctx, cause, setting).boxed().await?.unwrap_or_default();
+            next.entries.into_iter().rev().for_each(|entry| queue.push_front(entry));
+            result = if next.result.is_null() { result } else { next.result };
+        }
+        self.note_all(ctx, queue.into()).boxed().await.map(|()| result)
+    }
+
+    async fn ask(&self, ctx: &Ctx, cause: Cause, setting: Setting) -> Outcome<Option<Answered>> {
+        let (exchange, kept) = ctx.exchange()?;
+        if let Some(kept) = kept {
+            return Ok(kept);
+        }
+        let answered = self.deliver(ctx, &exchange.id, &self.request(ctx, cause).await?, setting.repeat).await?;
+        let entries = answered.as_ref().map_or(&[][..], |answered| &answered.entries);
+        if setting.actions_follow || entries.iter().any(|entry| entry.effect.is_action()) {
+            self.try_out(&ctx.scratch(), entries, setting.may_dispatch).await?;
+            ctx.keep_response(&exchange, &answered).await?;
+        }
+        Ok(answered)
+    }
+
+    async fn try_out(&self, scratch: &Ctx, entries: &[Entry], may_dispatch: bool) -> Outcome {
+        let mut noted = Vec::new();
+        for entry @ Entry { index, effect, .. } in entries {
+            let effect = match effect {
+                Effect::Delta(delta) => {
+                    Effect::Reply { text: None, markers: false, segments: delta.ending.clone().unwrap_or_default() }
+                }
+                action if action.is_action() => {
+                    let checked = self.check_action(scratch, action, may_dispatch).await;
+                    checked.map_err(|problem| self.refusal(&problem.under(&entry.path())))?;
+                    continue;
+                }
+                other => other.clone(),
+            };
+            noted.push(Entry { index: *index, effect, stream: None });
+        }
+        self.note_all(scratch, noted).await
+    }
+
+    async fn note_all(&self, ctx: &Ctx, entries: Vec<Entry>) -> Outcome {
+        let mut rehearsal = ctx.rehearsal();
+        for entry in entries {
+            let path = entry.path();
+            let noted = async {
+                self.note(ctx, entry).await?;
+                rehearsal.check().await.map_err(super::notes::at(""))
+            };
+            noted.await.map_err(|problem| self.refusal(&problem.under(&path)))?;
+        }
+        Ok(())
+    }
+
+    /// Does an action once, and gives what the handler is to be told of it, if it asked to be.
+    async fn perform(&self, ctx: &Ctx, action: &Effect) -> Outcome<Option<Cause>> {
+        let work = |ctx: Ctx| async move {
+            match self.act(&ctx, action).boxed().await {
+                Err(failure) if action.then().is_some() => {
+                    Ok((Value::Null, Some(ctx.mask(&failure.to_string()).await?)))
+                }
+                outcome => outcome.map(|value| (value, None)),
+            }
+        };
+        let (value, error) = ctx.remember("action", work).await?;
+        Ok(action.then().map(|then| Cause::Result { then: then.clone(), value, error }))
+    }
+}

@@ -1,0 +1,3 @@
+// The types of everything that crosses the wire.
+
+export type * from "../../src/generated/protocol";
