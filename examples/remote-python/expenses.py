@@ -44,7 +44,7 @@ def handle(request: Json) -> list[Json] | None:
 def claim(request: Json, values: Json) -> list[Json]:
     summary = f"€{values['amount']:.2f} for {values['purpose']}"
     receipt = save_receipt(request["callback"], values["receipt"])
-    text = f"{request['principal']['name']} claims {summary}. The receipt is filed as {receipt.name}, and is on Home."
+    text = f"{request['principal']['name']} claims {summary}. The receipt is filed as {receipt.name}."
     options = [{"value": "approved", "label": "Approve"}, {"value": "rejected", "label": "Reject"}]
     return [
         {"type": "title", "text": "Expenses"},

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use antiphon_protocol::command::SlashCommand;
+use antiphon_runtime::File;
 use async_trait::async_trait;
 
 use crate::layout::{Capacity, Message};
@@ -21,6 +22,9 @@ pub trait Adapter: Send + Sync + 'static {
     ///
     /// `nonce` has at most 25 characters, and is the same when a send is repeated, even after a restart.
     async fn send(&self, chat: &Chat, message: &Message, nonce: &str) -> Result<String, Fault>;
+
+    /// Sends a file as a message of its own. `nonce` is as for [`send`](Self::send).
+    async fn send_file(&self, chat: &Chat, file: &File, nonce: &str) -> Result<(), Fault>;
 
     /// Replaces the text and the controls of one of the bot's messages. An edit that changes nothing succeeds.
     async fn edit(&self, chat: &Chat, id: &str, message: &Message) -> Result<(), Fault>;
@@ -49,6 +53,8 @@ pub trait Adapter: Send + Sync + 'static {
 pub struct Limits {
     /// What one message can hold.
     pub capacity: Capacity,
+    /// The largest file that a bot may send.
+    pub file_bytes: u64,
     /// Sends and edits in one private chat. All of the rates apply.
     pub private: &'static [Rate],
     /// Sends and edits in one room.

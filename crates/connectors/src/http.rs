@@ -1,9 +1,16 @@
 //! The HTTP that adapters share. Nothing here quotes an address, since one may hold a bot's token.
 
+use std::time::Duration;
+
+use antiphon_runtime::File;
+use reqwest::multipart::Part;
 use reqwest::{Client, Response};
 use url::Url;
 
 use crate::Fault;
+
+/// How long a file may take, in either direction.
+pub const FILE_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A client for the API at `url`. It follows no redirect, so a token goes nowhere else.
 pub fn client(url: &Url) -> Result<Client, Fault> {
@@ -13,6 +20,12 @@ pub fn client(url: &Url) -> Result<Client, Fault> {
 /// A failed request as a fault.
 pub fn unavailable(error: reqwest::Error) -> Fault {
     Fault::Unavailable(antiphon_http::root_cause(&error))
+}
+
+/// A file as part of a form.
+pub fn file_part(File { info, bytes }: &File) -> Result<Part, Fault> {
+    let part = Part::bytes(bytes.clone()).file_name(info.name.clone());
+    part.mime_str(&info.mime_type).map_err(|_| Fault::Refused("its type is not a media type".to_owned()))
 }
 
 /// A response's body, unless it passes `max_bytes`.

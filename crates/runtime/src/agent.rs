@@ -62,8 +62,8 @@ pub struct Agent {
     pub(crate) description: String,
     pub(crate) role: Role,
     pub(crate) worker: bool,
-    /// Whether an admin registered it, with a handler in another process.
-    pub(crate) is_remote: bool,
+    /// Who registered it, if its handler is in another process.
+    pub(crate) registered_by: Option<String>,
     pub(crate) commands: Arc<CommandSet>,
     pub(crate) tools: Vec<Arc<dyn crate::Tool>>,
     pub(crate) tool_sources: Vec<crate::tools::ToolSource>,
@@ -86,7 +86,7 @@ impl Agent {
             description: String::new(),
             role: Role::Guest,
             worker: false,
-            is_remote: false,
+            registered_by: None,
             commands: Arc::default(),
             tools: Vec::new(),
             tool_sources: Vec::new(),
@@ -182,6 +182,10 @@ impl Agent {
     pub fn without_dispatcher(mut self) -> Self {
         self.dispatches = false;
         self
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        self.registered_by.is_some()
     }
 
     pub(crate) fn checked(mut self, limits: &Limits) -> Result<Self, Error> {

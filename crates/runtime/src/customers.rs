@@ -88,7 +88,7 @@ impl Runtime {
         }
         if serde_json::to_vec(&request.claims)?.len() > MAX_CLAIMS_BYTES {
             problems.push(Problem::new("/claims", format!("Claims take at most {MAX_CLAIMS_BYTES} bytes as JSON.")));
-        } else if let Err(deep) = crate::inbox::check_nesting(&serde_json::json!(request.claims)) {
+        } else if let Err(deep) = crate::nesting::check_nesting(&serde_json::json!(request.claims)) {
             problems.push(Problem::new("/claims", deep.to_string()));
         }
         if request.expires_in.is_some_and(|seconds| !(1..=MAX_SECONDS).contains(&seconds)) {

@@ -82,7 +82,7 @@ impl Runtime {
             let limit = self.limits().child_depth;
             return Err(Error::invalid_at("", format!("Child entities go at most {limit} deep (limits.child_depth).")));
         }
-        crate::inbox::check_nesting(&args)?;
+        crate::nesting::check_nesting(&args)?;
         let offered = self.offered_to(&agent, &new.owner).await?;
         let mut writes = self.commands_of(&agent).first_projection(&offered, self.limits())?;
         let wake = QueuedWake { principal: who.id.clone(), wake: Wake::Spawn { args }, chat: None };

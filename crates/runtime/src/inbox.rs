@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::collections::{INBOX, decode, put};
 use crate::error::retry_races;
+use crate::nesting::check_nesting;
 use crate::records::random_hex;
 use crate::uploads::Attaching;
 use crate::{Address, Error, ErrorKind, Runtime};
@@ -169,12 +170,7 @@ impl Runtime {
     }
 
     pub(crate) fn new_key(&self) -> String {
-        self.key_prefix() + &random_hex::<5>()
-    }
-
-    /// Keys begin with the time, so that new rows land side by side on disk.
-    pub(crate) fn key_prefix(&self) -> String {
-        format!("{:011x}", self.millis())
+        key_prefix(self.millis()) + &random_hex::<5>()
     }
 
     async fn waiting_row(&self, who: &Principal, entity: &Entity, key: &str) -> Result<(InboxRow, u64), Error> {
@@ -223,6 +219,11 @@ impl Runtime {
     }
 }
 
+/// Keys begin with the time, so that new rows land side by side on disk.
+pub(crate) fn key_prefix(time: antiphon_protocol::Millis) -> String {
+    format!("{time:011x}")
+}
+
 /// A position that sorts after `last`, and stays short however many follow.
 fn position_after(last: &str, micros: i64) -> String {
     let now = format!("{micros:0POSITION_DIGITS$}");
@@ -242,27 +243,6 @@ fn already_started() -> Error {
 fn check_length(path: &str, text: Option<&str>) -> Result<(), Error> {
     if text.is_some_and(|text| !(1..=MAX_KEY_BYTES).contains(&text.len())) {
         return Err(Error::invalid_at(path, format!("This must have 1 to {MAX_KEY_BYTES} bytes.")));
-    }
-    Ok(())
-}
-
-/// JSON is read up to 128 levels deep, and a value is stored and sent inside a few levels of Antiphon's own.
-const MAX_VALUE_NESTING: usize = 112;
-
-/// Refuses a value that could be stored but never read back.
-pub(crate) fn check_nesting(value: &Value) -> Result<(), Error> {
-    fn fits(value: &Value, levels: usize) -> bool {
-        match value {
-            Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
-            Value::Object(fields) => levels > 0 && fields.values().all(|field| fits(field, levels - 1)),
-            _ => true,
-        }
-    }
-    if !fits(value, MAX_VALUE_NESTING) {
-        return Err(Error::invalid_at(
-            "",
-            format!("A stored JSON value is nested at most {MAX_VALUE_NESTING} levels deep."),
-        ));
     }
     Ok(())
 }

@@ -30,6 +30,7 @@ mod live;
 mod load;
 mod memories;
 pub mod metrics;
+mod nesting;
 mod offset;
 mod pause;
 mod people;

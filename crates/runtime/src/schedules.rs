@@ -95,7 +95,7 @@ impl Timer {
     }
 
     pub(crate) fn to_row(&self, principal: &str, now: &ZonedDateTime) -> Result<ScheduleRow, Error> {
-        crate::inbox::check_nesting(&self.payload)?;
+        crate::nesting::check_nesting(&self.payload)?;
         Ok(ScheduleRow {
             label: self.label.clone(),
             due_at: self.first_due(now)?,

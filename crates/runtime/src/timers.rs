@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use antiphon_protocol::Millis;
+use antiphon_store::{Check, Commit, Entity, Put, Row, Write};
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio::sync::Notify;
 
 use crate::collections::SCHEDULES;
-use crate::{Error, Runtime};
+use crate::{Error, ErrorKind, Runtime};
 
 /// This many are fired together, so that they share a sync.
 const BATCH: usize = 256;
@@ -81,7 +82,14 @@ async fn tick(runtime: &Runtime, next_sweep: &mut Millis) -> Result<Millis, Erro
     let rows = runtime.store().due(BATCH).await?;
     let (due, later) = rows.split_at(rows.partition_point(|(_, row)| row.due <= Some(now)));
     let fired = due.iter().map(|(entity, row)| async move {
-        if row.collection == SCHEDULES { runtime.fire(entity, row).await } else { runtime.expire(entity.id, row).await }
+        let fired = match row.collection {
+            SCHEDULES => runtime.fire(entity, row).await,
+            _ => runtime.expire(entity.id, row).await,
+        };
+        match fired {
+            Err(error) if error.kind() == ErrorKind::Internal => set_aside(runtime, entity, row, &error).await,
+            fired => fired,
+        }
     });
     let mut failures = join_all(fired).await.into_iter().filter_map(Result::err);
     if let Some(error) = failures.find(|error| !error.raced() && !error.erased()) {
@@ -94,4 +102,12 @@ async fn tick(runtime: &Runtime, next_sweep: &mut Millis) -> Result<Millis, Erro
     }
     let unread = (due.len() == BATCH).then_some(now);
     Ok(later.first().and_then(|(_, row)| row.due).or(unread).unwrap_or(Millis::MAX).min(*next_sweep))
+}
+
+/// Keeps a row that cannot be read, without its due time. Otherwise it would stand in front of all the others for good.
+async fn set_aside(runtime: &Runtime, entity: &Entity, row: &Row, error: &Error) -> Result<(), Error> {
+    tracing::error!(entity = entity.address(), key = row.key, %error, "a timer was set aside");
+    let checks = vec![Check::Row(row.collection, row.key.clone(), Some(row.version))];
+    let writes = vec![Write::Put(Put::new(row.collection, &row.key, row.body.clone(), true))];
+    runtime.commit(Commit { checks, writes, ..runtime.commit_to(entity.id) }).await
 }

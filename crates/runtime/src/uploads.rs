@@ -130,7 +130,12 @@ impl Runtime {
     async fn read_file(&self, who: &Principal, id: &str, within: Option<EntityId>) -> Result<File, Error> {
         let missing = || Error::not_found("such file");
         let info = self.visible_upload(who, id, within).await?.ok_or_else(missing)?.value.file;
-        Ok(File { info, bytes: self.store().record(CONTENTS, id).await?.ok_or_else(missing)?.body })
+        self.with_content(info).await?.ok_or_else(missing)
+    }
+
+    /// The file, whoever asks, unless it has been erased.
+    pub(crate) async fn with_content(&self, info: FileRef) -> Result<Option<File>, Error> {
+        Ok(self.store().record(CONTENTS, &info.id).await?.map(|record| File { info, bytes: record.body }))
     }
 
     /// `within` is an entity whose files are visible whoever asks, because its own handler does.

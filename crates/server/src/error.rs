@@ -55,7 +55,12 @@ impl IntoResponse for ApiError {
         }
         let short = |text: &str| shorten(text, LONGEST_TEXT).into_owned();
         let details = error.details().iter().map(|it| Problem::new(short(&it.path), short(&it.message))).collect();
-        let info = ErrorInfo { code: error.code().into(), message: short(&error.to_string()), details };
+        // A database's own words can name its host, its user and its files.
+        let message = match error.code() {
+            "storage_unavailable" => "The server cannot use its storage just now. Its log says why.".to_owned(),
+            _ => short(&error.to_string()),
+        };
+        let info = ErrorInfo { code: error.code().into(), message, details };
         let mut response = (status, Json(ErrorBody { error: info })).into_response();
         response.headers_mut().extend(extra);
         response

@@ -2,6 +2,7 @@
 
 mod clock;
 pub mod discord;
+mod parameters;
 pub mod platform;
 mod postgres;
 mod proxy;

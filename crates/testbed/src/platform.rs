@@ -33,6 +33,8 @@ pub struct Seen {
     pub code: Vec<String>,
     /// Its buttons, and the options of its selects.
     pub controls: Vec<Control>,
+    /// The name and the content of its file.
+    pub file: Option<(String, Vec<u8>)>,
     /// How often it has been edited.
     pub edits: usize,
 }

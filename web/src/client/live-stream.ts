@@ -16,7 +16,8 @@ export class LiveStream {
 
   constructor(
     private readonly api: Api,
-    private readonly onFrame: (frame: LiveFrame) => void,
+    /** Gets all that arrived together, since each message to the other tabs has its price. */
+    private readonly onFrames: (frames: LiveFrame[]) => void,
     private readonly onStatus: (status: LiveStatus) => void,
   ) {
     void this.run();
@@ -53,12 +54,14 @@ export class LiveStream {
       const response = await this.api.fetch("/live", { signal: request.signal });
       onOpen();
       this.onStatus("online");
-      const parser = createParser({ onEvent: ({ data }) => this.onFrame(JSON.parse(data)) });
+      const frames: LiveFrame[] = [];
+      const parser = createParser({ onEvent: ({ data }) => frames.push(JSON.parse(data)) });
       const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
         clearTimeout(watchdog);
         watchdog = watch();
         parser.feed(chunk.value);
+        if (frames.length > 0) this.onFrames(frames.splice(0));
       }
     } finally {
       clearTimeout(watchdog);

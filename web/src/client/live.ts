@@ -14,7 +14,7 @@ import { Emitter, Store } from "./store";
 type TabMessage =
   | { kind: "ask"; visible: boolean }
   | { kind: "held"; claim: number; status: LiveStatus }
-  | { kind: "frame"; frame: LiveFrame }
+  | { kind: "frames"; frames: LiveFrame[] }
   | { kind: "left" };
 
 const ASK_EVERY_MS = 2000;
@@ -93,8 +93,8 @@ export class Live {
 
   private receive(message: TabMessage): void {
     switch (message.kind) {
-      case "frame":
-        return this.frames.emit(message.frame);
+      case "frames":
+        return message.frames.forEach((frame) => this.frames.emit(frame));
       case "ask":
         if (message.visible) this.held?.stream.retryNow();
         return this.announce();
@@ -117,9 +117,10 @@ export class Live {
   private claim(): void {
     const stream = new LiveStream(
       this.api,
-      (frame) => {
-        this.post({ kind: "frame", frame });
-        this.frames.emit(frame);
+      (frames) => {
+        const message: TabMessage = { kind: "frames", frames };
+        this.post(message);
+        this.receive(message);
       },
       (status) => {
         this.status.set(status);

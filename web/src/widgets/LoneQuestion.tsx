@@ -4,7 +4,6 @@ import type { Address } from "../client/api";
 import type { InteractionRow, Located } from "../generated/protocol";
 import { useStable } from "../ui/hooks";
 import { useWidgetHost, WidgetContext, type WidgetHost } from "./context";
-import { Files } from "./files/Files";
 import { Markdown, PlainText } from "./markdown/Markdown";
 import { SegmentView } from "./SegmentView";
 
@@ -41,7 +40,6 @@ export function LoneQuestion({ question: { entity, key, value }, onClosed }: Lon
   return (
     <Elsewhere address={entity} onClosed={onClosed}>
       {value.prompt && <Lead text={value.prompt} />}
-      <Files files={value.files ?? []} />
       <SegmentView segment={value.block} interaction={value} streaming={false} draftKey={`${entity}/${key}`} />
     </Elsewhere>
   );

@@ -1,10 +1,13 @@
 import type { JSX } from "preact";
 import { useErrorBoundary } from "preact/hooks";
-import type { Segment } from "../generated/protocol";
+import { mayAnswer } from "../client/roles";
+import type { InteractionRow, Segment } from "../generated/protocol";
 import { useStore } from "../ui/hooks";
 import { memo } from "../ui/memo";
 import { Notice } from "../ui/Notice";
 import "./builtins";
+import { useWidgetHost } from "./context";
+import { Files } from "./files/Files";
 import { PlainText } from "./markdown/Markdown";
 import { rendererOf, renderers, type WidgetProps } from "./registry";
 
@@ -12,8 +15,19 @@ import { rendererOf, renderers, type WidgetProps } from "./registry";
 export const SegmentView = memo((props: WidgetProps): JSX.Element => {
   const Renderer = rendererOf(props.segment, useStore(renderers));
   const [error] = useErrorBoundary(reportError);
-  return Renderer && !error ? <Renderer {...props} /> : <Fallback segment={props.segment} />;
+  return (
+    <>
+      {props.interaction?.files && <QuestionFiles question={props.interaction} />}
+      {Renderer && !error ? <Renderer {...props} /> : <Fallback segment={props.segment} />}
+    </>
+  );
 });
+
+/** Away from their own conversation, only those who are asked can fetch them, and only until it closes. */
+function QuestionFiles({ question: { files = [], origin, status, audience } }: { question: InteractionRow }): JSX.Element {
+  const { me } = useWidgetHost();
+  return <Files files={!origin || (status === "open" && mayAnswer(me, audience)) ? files : []} />;
+}
 
 /** The key of the stored question behind a segment, if it is one. */
 export function questionKey(segment: Segment): string | undefined {

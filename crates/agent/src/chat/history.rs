@@ -209,8 +209,16 @@ impl History {
 const OPENED: &str = "chat.opened";
 
 fn message_of(key: &str, row: InboxRow) -> InboxMessage {
-    let InboxRow { kind, payload, from, .. } = row;
-    InboxMessage { key: key.to_owned(), kind, payload, from, via: None, context: serde_json::Value::Null }
+    let InboxRow { kind, payload, from, created_at, .. } = row;
+    InboxMessage {
+        key: key.to_owned(),
+        kind,
+        payload,
+        from,
+        received_at: created_at,
+        via: None,
+        context: serde_json::Value::Null,
+    }
 }
 
 fn is_retry(answer: &Answer) -> bool {

@@ -61,6 +61,10 @@ pub struct Chat {
 }
 
 impl Chat {
+    /// [Prohibitions](Self::prohibitions) that suit most agents.
+    pub const USUAL_PROHIBITIONS: &str =
+        "Never say that you did something unless a tool did it. Never ask for a password, key or token in text.";
+
     /// A chat with no instructions, on the model that the settings give this agent.
     pub fn new() -> Self {
         Self::default()

@@ -1,13 +1,14 @@
 //! The tools and prompts that a server lists.
 
+use antiphon_protocol::layout::shorten;
 use rmcp::model::{ErrorCode, PaginatedRequestParams};
 use rmcp::service::ServiceError;
 use rmcp::{Peer, RoleClient};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::MAX_MESSAGE_BYTES;
 use super::mask::Mask;
-use super::{MAX_MESSAGE_BYTES, clipped};
 
 /// Of each of tools and prompts.
 const MAX_ITEMS: usize = 2000;
@@ -57,7 +58,7 @@ impl Catalog {
         let mut catalog = Self { source, completes: offers.completions.is_some(), ..Self::default() };
         let text = |item: &Value, key: &str| {
             let text = item[key].as_str().map(str::trim).filter(|text| !text.is_empty())?;
-            Some(clipped(&mask.text(text), MAX_DESCRIPTION_CHARS))
+            Some(shorten(&mask.text(text), MAX_DESCRIPTION_CHARS).into_owned())
         };
         let name = |item: &Value| item["name"].as_str().unwrap_or_default().to_owned();
         let description = |item: &Value| text(item, "description").or_else(|| text(item, "title")).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! A server's question as a form or a consent card, and the person's answer as its reply.
 
+use antiphon_protocol::layout::shorten;
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::schema;
 use antiphon_protocol::widgets::{Choice, Form, Segment, escape_markdown};
@@ -7,7 +8,6 @@ use antiphon_runtime::{Ctx, Question, system_messages};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::clipped;
 use super::server::Server;
 
 const MAX_MESSAGE_CHARS: usize = 4000;
@@ -23,7 +23,7 @@ pub(super) fn question(server: &Server, params: &Value, limits: &Limits) -> Resu
         return Err("asked a question that is too large to show".to_owned());
     }
     let params: Value = serde_json::from_str(&server.mask.text(&text)).unwrap_or_default();
-    let message = clipped(params["message"].as_str().unwrap_or_default().trim(), MAX_MESSAGE_CHARS);
+    let message = shorten(params["message"].as_str().unwrap_or_default().trim(), MAX_MESSAGE_CHARS).into_owned();
     let name = escape_markdown(&server.name);
     let consent = |lead: String, accept: &str| {
         let choice = Choice::new("mcp").option(ACCEPT, accept).option(DECLINE, "Decline");
@@ -40,7 +40,7 @@ pub(super) fn question(server: &Server, params: &Value, limits: &Limits) -> Resu
         return Ok(consent(lead, "I have opened it").text(format!("<{url}>")));
     }
     let unshowable =
-        |why: String| format!("asked with a form that cannot be shown: {}", clipped(why.trim_end_matches('.'), 300));
+        |why: String| format!("asked with a form that cannot be shown: {}", shorten(why.trim_end_matches('.'), 300));
     let arguments = schema::arguments(&params["requestedSchema"]).map_err(|problem| unshowable(problem.message))?;
     if arguments.is_empty() {
         return Ok(consent(format!("The MCP server **{name}** asks:"), "Accept"));
@@ -49,7 +49,7 @@ pub(super) fn question(server: &Server, params: &Value, limits: &Limits) -> Resu
     form.description = Some(message).filter(|message| !message.is_empty());
     for mut field in arguments.into_iter().map(|argument| argument.field) {
         if field.asks_for_secret() {
-            let label = clipped(field.label.as_ref().unwrap_or(&field.name), 60);
+            let label = shorten(field.label.as_ref().unwrap_or(&field.name), 60).into_owned();
             return Err(format!("asked for a secret ({label}) in a form, where it would be stored in the chat"));
         }
         field.label = field.label.filter(|label| !label.trim().is_empty());

@@ -33,11 +33,6 @@ pub use self::servers::McpServers;
 /// The largest message that is read from a server.
 const MAX_MESSAGE_BYTES: usize = 8 << 20;
 
-/// At most `chars` characters of `text`.
-fn clipped(text: &str, chars: usize) -> String {
-    text.char_indices().nth(chars).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
-}
-
 /// Eight hex digits that stand for `value`.
 fn fingerprint(value: &serde_json::Value) -> String {
     hex::encode(&<sha2::Sha256 as sha2::Digest>::digest(value.to_string())[..4])

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use antiphon_protocol::command::{Argument, SlashCommand, legal_name};
+use antiphon_protocol::layout::shorten;
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::widgets::{Field, FieldType, Pick, Segment};
 use antiphon_protocol::{Problem, composer};
@@ -15,7 +16,7 @@ use super::catalog::{ListedPrompt, ListedTool};
 use super::errand::Errand;
 use super::server::{Server, State};
 use super::servers::Entry;
-use super::{clipped, content, fingerprint};
+use super::{content, fingerprint};
 
 /// The longest name that both OpenAI and Anthropic take.
 const MAX_TOOL_NAME_BYTES: usize = 64;
@@ -124,7 +125,7 @@ impl Tool for McpTool {
 fn declare(Entry { config, .. }: &Entry, prompt: &ListedPrompt, limits: &Limits) -> Result<SlashCommand, String> {
     let own = legal_name(&prompt.name).ok_or("its name has no Latin letter or digit.")?;
     let server = legal_name(&config.name).unwrap_or_else(|| "mcp".to_owned());
-    let summary = clipped(prompt.description.lines().next().unwrap_or_default(), 200);
+    let summary = shorten(prompt.description.lines().next().unwrap_or_default(), 200).into_owned();
     let summary = if summary.is_empty() { format!("A prompt of {}", config.name) } else { summary };
     let mut command = SlashCommand::new(format!("{server}-{own}"), summary).role(config.role);
     for listed in &prompt.arguments {
@@ -183,5 +184,9 @@ async fn complete(server: Arc<Server>, prompt: String, argument: String, prefix:
     let State::Ready(link) = server.state.borrow().clone() else { return Ok(Vec::new()) };
     // Servers refuse arguments that they have no values for.
     let values = link.peer.complete_prompt_simple(prompt, argument, prefix).await.unwrap_or_default();
-    Ok(values.iter().map(|value| clipped(&server.mask.text(value), 200)).map(|it| Pick::new(&it, &it)).collect())
+    Ok(values
+        .iter()
+        .map(|value| shorten(&server.mask.text(value), 200).into_owned())
+        .map(|it| Pick::new(&it, &it))
+        .collect())
 }

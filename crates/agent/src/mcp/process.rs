@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use antiphon_protocol::layout::shorten;
 use parking_lot::Mutex;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::io::AsyncReadExt;
@@ -129,7 +130,7 @@ impl Process {
         let written = mask.diagnostic(&String::from_utf8_lossy(&self.stderr.lock()));
         let lines: Vec<&str> = written.lines().filter(|line| !line.trim().is_empty()).collect();
         let last = lines[lines.len().saturating_sub(SHOWN_STDERR_LINES)..].iter();
-        let last: String = last.map(|line| format!("\n{}", super::clipped(line, SHOWN_LINE_CHARS))).collect();
+        let last: String = last.map(|line| format!("\n{}", shorten(line, SHOWN_LINE_CHARS))).collect();
         let ended = ended.map(|status| format!(" It ended with {status}.")).unwrap_or_default();
         if last.is_empty() { ended } else { format!("{ended} It last wrote:{last}") }
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use antiphon_protocol::layout::shorten;
 use antiphon_runtime::Runtime;
 use parking_lot::{Mutex, RwLock};
 use rmcp::model::SubscriptionFilter;
@@ -16,9 +17,9 @@ use super::catalog::Catalog;
 use super::config::{Launch, Place};
 use super::connection::{CLOSED, Session, Trouble};
 use super::exchange::Client;
+use super::fingerprint;
 use super::held::Held;
 use super::mask::Mask;
-use super::{clipped, fingerprint};
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
@@ -174,7 +175,7 @@ impl Server {
 
     /// A server's own words, fit to be stored and shown.
     pub(super) fn presentable(&self, reason: &str) -> String {
-        clipped(&self.mask.diagnostic(reason), MAX_REASON_CHARS)
+        shorten(&self.mask.diagnostic(reason), MAX_REASON_CHARS).into_owned()
     }
 
     async fn serve(&self, runtime: &Runtime, session: Session) -> Trouble {

@@ -6,9 +6,8 @@ use super::{guide, memory, title, tools};
 use crate::prelude::*;
 
 const INSTRUCTIONS: &str = "You are Antiphon, a helpful personal assistant. Be brief and concrete.";
-const PROHIBITIONS: &str = "Never say that you did something unless a tool did it. \
-    Never ask for a password, key or token in text. \
-    Only rarely suggest what the user could say next, by ending with:\n[FOLLOWUPS]\nShow me an example\n[/FOLLOWUPS]";
+const FOLLOWUPS: &str =
+    "Only rarely suggest what the user could say next, by ending with:\n[FOLLOWUPS]\nShow me an example\n[/FOLLOWUPS]";
 
 /// Replies to the wake's message or answer, or to `prompt`.
 pub(super) async fn converse(ctx: &Ctx, prompt: Option<String>) -> Outcome {
@@ -31,7 +30,8 @@ pub(super) async fn converse(ctx: &Ctx, prompt: Option<String>) -> Outcome {
         };
         ctx.remember("title", name).await?;
     }
-    let mut chat = memory::equip(ctx, Chat::new().instructions(INSTRUCTIONS).prohibitions(PROHIBITIONS)).await?;
+    let prohibitions = format!("{} {FOLLOWUPS}", Chat::USUAL_PROHIBITIONS);
+    let mut chat = memory::equip(ctx, Chat::new().instructions(INSTRUCTIONS).prohibitions(prohibitions)).await?;
     chat = skills.equip(ctx, tools::equip(ctx, chat).await?).await?;
     if let Some(prompt) = prompt {
         chat = chat.prompt(prompt);

@@ -5,7 +5,7 @@ use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use antiphon::folder::{self, MANIFEST};
+use antiphon::folder::{self, Mistake};
 use serde_json::json;
 
 use super::Outcome;
@@ -39,12 +39,12 @@ pub(super) fn run(Arguments { place, json, schema }: Arguments) -> Outcome<ExitC
     if place.is_file() {
         place = place.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned();
     }
-    let folders = folder::find(&place).map_err(|cause| format!("cannot read {}: {cause}", place.display()))?;
-    if folders.is_empty() {
-        let place = place.display();
-        return Err(format!("there is no {MANIFEST} in {place} or its folders. `antiphon init DIR` writes one").into());
-    }
     let (mut taken, mut agents, mut mistakes) = (built_in_names(), Vec::new(), Vec::new());
+    let folders = folder::find(&place)
+        .map_err(|cause| format!("It cannot be read: {cause}."))
+        .and_then(|all| if all.is_empty() { Err(folder::NO_AGENTS.to_owned()) } else { Ok(all) });
+    let folders =
+        folders.map_err(|why| mistakes.push(Mistake { file: place, line: 1, message: why })).unwrap_or_default();
     for path in &folders {
         match folder::load(path, &config.limits).map(|agent| agent.name().to_owned()) {
             Ok(name) if taken.insert(name.clone()) => agents.push(name),

@@ -27,7 +27,7 @@ use antiphon_runtime::Agent;
 use serde::Serialize;
 
 pub use self::format::schema;
-pub use self::read::{MANIFEST, find};
+pub use self::read::{MANIFEST, NO_AGENTS, find};
 pub(crate) use self::serving::Folders;
 
 /// A mistake in an agent folder.

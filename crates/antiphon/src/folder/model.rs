@@ -15,8 +15,6 @@ use super::flow::{Turn, as_text};
 use super::format::{FieldSpec, ModelChoice, OwnModel, QuestionSpec, WireFormat};
 use super::read::Version;
 
-const PROHIBITIONS: &str =
-    "Never say that you did something unless a tool did it. Never ask for a password, key or token in text.";
 const ASKED: &str = "It is shown. The user checks it and answers, and the rest then happens without you.";
 
 /// Whether a model answers free text.
@@ -28,7 +26,8 @@ pub(super) fn is_available(ctx: &Ctx, version: &Version) -> bool {
 /// Replies to the wake's message or answer, or to `prompt`.
 pub(super) async fn converse(ctx: &Ctx, version: &Arc<Version>, prompt: Option<String>) -> Outcome {
     let skills = Skills::load_from(ctx, &version.skills).await?;
-    let mut chat = Chat::new().instructions(version.instructions().unwrap_or_default()).prohibitions(PROHIBITIONS);
+    let mut chat =
+        Chat::new().instructions(version.instructions().unwrap_or_default()).prohibitions(Chat::USUAL_PROHIBITIONS);
     match &version.manifest.model {
         Some(ModelChoice::Named(name)) => chat = chat.named_model(name),
         Some(ModelChoice::Own(model)) => chat = chat.model(own_model(model)?),

@@ -18,6 +18,8 @@ use super::{Mistake, rules, shape, variables};
 
 /// The file that makes a folder an agent.
 pub const MANIFEST: &str = "agent.toml";
+/// What is said of a place in which [`find`] finds nothing.
+pub const NO_AGENTS: &str = "There is no agent.toml in it or its folders. `antiphon init DIR` writes one.";
 const INSTRUCTIONS: &str = "instructions.md";
 const SERVERS: &str = "mcp.json";
 const MAX_FILE_BYTES: u64 = 256 << 10;
@@ -139,11 +141,7 @@ fn parse(
     let (mut source, mut value) = Source::parse(text)?;
     shape::conform(&mut value, &mut source);
     let manifest = Manifest::deserialize(&value).map_err(|error| vec![(1, error.to_string())])?;
-    rules::check(&manifest, limits, &mut source);
-    for skill in skills.commands().filter(|skill| manifest.commands.contains_key(&skill.name)) {
-        let message = format!("A skill is also called {}. Rename one of them.", skill.name);
-        source.fault(&format!("/commands/{}", skill.name), message);
-    }
+    rules::check(&manifest, skills, limits, &mut source);
     let name = manifest.name.clone().or_else(|| legal_name(&folder_name(folder))).unwrap_or_else(|| {
         source.fault("", "The folder's name has no Latin letter or digit. Add `name = \"help-desk\"` here.");
         String::new()

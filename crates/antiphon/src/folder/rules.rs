@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use antiphon_agent::SkillFolder;
 use antiphon_protocol::Problem;
 use antiphon_protocol::command::{legal_name, normalize_name};
+use antiphon_protocol::composer::parse_commands;
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::people::Role;
 use antiphon_protocol::secrets::holds_key;
@@ -25,14 +27,14 @@ const MAX_PARTS: usize = 200;
 /// It leaves room for the ending of a tool's name.
 const MAX_NAME_BYTES: usize = 48;
 
-pub(super) fn check(manifest: &Manifest, limits: &Limits, source: &mut Source) {
+pub(super) fn check(manifest: &Manifest, skills: &SkillFolder, limits: &Limits, source: &mut Source) {
     let count = manifest.forms.len() + manifest.choices.len() + manifest.schedules.len();
     if count > MAX_PARTS {
         let message = format!("It has {count} forms, choices and schedules, and the limit is {MAX_PARTS}. Split it.");
         return source.fault("", message);
     }
     let questions = manifest.questions();
-    let mut rules = Rules { manifest, graph: &Graph::of(manifest, &questions), limits, source };
+    let mut rules = Rules { manifest, skills, graph: &Graph::of(manifest, &questions), limits, source };
     rules.heading();
     rules.commands();
     rules.questions(&questions);
@@ -41,6 +43,7 @@ pub(super) fn check(manifest: &Manifest, limits: &Limits, source: &mut Source) {
 
 struct Rules<'a> {
     manifest: &'a Manifest,
+    skills: &'a SkillFolder,
     graph: &'a Graph<'a>,
     limits: &'a Limits,
     source: &'a mut Source,
@@ -133,6 +136,9 @@ impl Rules<'_> {
             {
                 self.source.fault(&format!("{pointer}{}", problem.path), problem.message);
             }
+            if self.skills.commands().any(|skill| skill.name == *name) {
+                self.source.fault(&pointer, format!("A skill is also called {name}. Rename one of them."));
+            }
             if command.then.does_nothing() {
                 self.source
                     .fault(&pointer, format!("/{name} does nothing. Give it a `reply`, an `ask` or a `prompt`."));
@@ -222,6 +228,17 @@ impl Rules<'_> {
         {
             let message = format!("`suggest` takes 1 to {MAX_FOLLOWUPS} messages, none of them empty.");
             self.source.fault(&child(pointer, "suggest"), message);
+        }
+        suggest.iter().flatten().for_each(|message| self.suggestion(&child(pointer, "suggest"), message));
+    }
+
+    fn suggestion(&mut self, pointer: &str, message: &str) {
+        let skills = self.skills.commands().map(|skill| skill.name.as_str());
+        let known: Vec<&str> = self.manifest.commands.keys().map(String::as_str).chain(skills).collect();
+        let first = parse_commands(message.trim_start()).into_iter().find(|node| node.start == 0);
+        if let Some(name) = first.as_ref().and_then(|node| node.command_name()).filter(|name| !known.contains(name)) {
+            let advice = advice(name, &known, |it| format!("/{it}"));
+            self.source.fault_near(pointer, message, format!("There is no command /{name:.60} to suggest. {advice}"));
         }
     }
 

@@ -57,7 +57,9 @@ struct Folder {
 
 impl Folders {
     pub(crate) fn new(place: &Path) -> std::io::Result<Self> {
-        read::find(place)?;
+        if read::find(place)?.is_empty() {
+            tracing::warn!("{} is watched for agents. {}", place.display(), read::NO_AGENTS);
+        }
         Ok(Self(Arc::new(Shared { place: place.to_owned(), state: Mutex::default(), status: Default::default() })))
     }
 

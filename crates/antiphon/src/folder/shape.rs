@@ -162,6 +162,11 @@ fn check_table(table: &mut Map<String, Value>, schema: &Value, pointer: &str, so
                 {
                     "If it is the whole agent's, move it above the first [table].".to_owned()
                 }
+                _ if key.is_none()
+                    && let Some(tables) = tables_with(&written) =>
+                {
+                    format!("It belongs under {tables}. A key is part of the last [heading] above it.")
+                }
                 _ => advice(key.unwrap_or(&written), &known, |it| format!("`{it}`")),
             };
             source.reject(&at, format!("There is no key `{written:.60}` here. {advice}"));
@@ -178,6 +183,14 @@ fn check_table(table: &mut Map<String, Value>, schema: &Value, pointer: &str, so
             table.insert(key.to_owned(), blank(&properties[key]));
         }
     }
+}
+
+/// The headings of the named tables that take this key, if any does.
+fn tables_with(key: &str) -> Option<String> {
+    let takes =
+        |table: &Value| branches(&table["additionalProperties"]).iter().any(|it| it["properties"].get(key).is_some());
+    let tables = SCHEMA["properties"].as_object()?.iter().filter(|(_, table)| takes(table));
+    Some(tables.map(|(name, _)| format!("[{name}.NAME]")).collect::<Vec<_>>().join(" or ")).filter(|it| !it.is_empty())
 }
 
 fn describe(schema: &Value) -> &'static str {

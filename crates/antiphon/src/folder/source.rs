@@ -64,7 +64,7 @@ impl Source {
         } else if line.contains('\u{a0}') {
             line.replace('\u{a0}', " ")
         } else if line.contains(['“', '”', '"']) {
-            line.replace(['“', '”'], "\"")
+            straightened(line)
         } else {
             line.replace(['‘', '’'], "'")
         };
@@ -74,8 +74,10 @@ impl Source {
     fn syntax_fault(&self, error: &toml::de::Error) -> Fault {
         let (line, why) = (self.line_of(error), error.message());
         let written = self.text[self.line_starts[line - 1]..].lines().next().unwrap_or_default();
-        let fix = if why.contains("duplicate") {
-            "A key or a [table] can be given only once."
+        let fix = if why.contains("duplicate") && written.trim_start().starts_with('[') {
+            "An earlier table has this heading. Rename this one, or move its keys there."
+        } else if why.contains("duplicate") {
+            "This key is given earlier in the same table. Remove one, or put the [heading] that it belongs to above it."
         } else if why.contains("escape") || why.contains("unicode") {
             "Write \\\\ for a backslash."
         } else if !written.contains('=') && written.contains(':') {
@@ -110,6 +112,18 @@ impl Source {
         self.fault(pointer, message);
         self.replaced.push(pointer.to_owned());
     }
+}
+
+/// A word processor curls the quotes inside a text too. Where only the outer two can be TOML's, the others stay.
+fn straightened(line: &str) -> String {
+    let all = line.replace(['“', '”'], "\"");
+    let outer = line.split_once('“').and_then(|(key, rest)| Some((key, rest.rsplit_once('”')?)));
+    let outer = outer.map(|(key, (text, end))| format!("{key}\"{text}\"{end}"));
+    // In a list, the quotes between two items would pass for part of one.
+    let is_one_text = |line: &str| line.split_once('=').is_some_and(|(_, value)| value.trim_start().starts_with('"'));
+    outer
+        .filter(|outer| DeTable::parse(&all).is_err() && is_one_text(outer) && DeTable::parse(outer).is_ok())
+        .unwrap_or(all)
 }
 
 /// The pointer to a key of what `parent` points to.

@@ -1,6 +1,6 @@
 //! The effects that are done at once: the model's turn, steps, tool calls, and writes beyond the entity.
 
-use antiphon_agent::{Chat, Replied};
+use antiphon_agent::{Chat, Replied, Skills};
 use antiphon_protocol::Problem;
 use antiphon_protocol::remote::{Cause, Effect, ModelTurn};
 use antiphon_runtime::{Ctx, Outcome};
@@ -33,7 +33,7 @@ impl Handler {
     pub(super) async fn act(&self, ctx: &Ctx, action: &Effect) -> Outcome<Value> {
         let (runtime, who) = (ctx.runtime(), ctx.principal());
         Ok(match action {
-            Effect::Model(turn) => Box::pin(hand_to_model(ctx, turn)).await?,
+            Effect::Model(turn) => Box::pin(hand_to_model(ctx, turn, self.registration.skills)).await?,
             Effect::Step { name, input, repeatable, .. } => {
                 let cause = Cause::Step { name: name.clone(), input: input.clone() };
                 let repeat = if *repeatable { Repeat::Safe } else { Repeat::Unsafe };
@@ -61,7 +61,7 @@ impl Handler {
     }
 }
 
-async fn hand_to_model(ctx: &Ctx, turn: &ModelTurn) -> Outcome<Value> {
+async fn hand_to_model(ctx: &Ctx, turn: &ModelTurn, with_skills: bool) -> Outcome<Value> {
     let mut chat = Chat::new().instructions(&turn.instructions).prohibitions(&turn.prohibitions);
     chat = turn.context.iter().fold(chat, |chat, (id, text)| chat.context(id, text));
     chat = turn.prompt.iter().fold(chat, Chat::prompt);
@@ -71,6 +71,13 @@ async fn hand_to_model(ctx: &Ctx, turn: &ModelTurn) -> Outcome<Value> {
         if !words.is_empty() {
             chat = chat.keywords(tool, words);
         }
+    }
+    if with_skills {
+        let skills = Skills::load(ctx).await?;
+        if skills.has_replied() {
+            return Ok(json!({ "outcome": "answered", "text": "" }));
+        }
+        chat = skills.equip(ctx, chat).await?;
     }
     let (outcome, text) = match chat.run(ctx).await? {
         Replied::Answered(text) => ("answered", Some(text)),

@@ -2,10 +2,12 @@
 //! calls on [`Ctx`], so they mean what they mean in Rust.
 
 mod actions;
+mod completion;
 mod delivery;
 mod notes;
 mod request;
 mod response;
+mod tool;
 mod turn;
 
 use std::net::SocketAddr;
@@ -13,11 +15,8 @@ use std::sync::Arc;
 
 use antiphon_protocol::command::SlashCommand;
 use antiphon_protocol::host::is_loopback;
-use antiphon_protocol::plugins::Completions;
-use antiphon_protocol::remote::{Cause, CompletionRequest, Registration, RemoteTool};
-use antiphon_protocol::widgets::Pick;
-use antiphon_runtime::{Agent, Command, CommandCall, Completing, Ctx, Outcome, Tool, ToolSpec};
-use async_trait::async_trait;
+use antiphon_protocol::remote::{Cause, Registration};
+use antiphon_runtime::{Agent, Command, CommandCall, Ctx, Outcome};
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -49,6 +48,12 @@ pub(crate) fn agent(name: &str, registration: Registration, reach: &Reach) -> Ag
     }
     if declared.plugins {
         agent = agent.with_plugins();
+    }
+    if declared.skills {
+        agent = agent.with_commands_of(antiphon_agent::SKILLS_PLUGIN);
+    }
+    if !declared.references.is_empty() {
+        agent = agent.resolver(handler.clone());
     }
     if declared.without_dispatcher {
         agent = agent.without_dispatcher();
@@ -93,47 +98,11 @@ impl Handler {
         command
     }
 
-    fn tool(&self, tool: &RemoteTool) -> HandlerTool {
-        let spec = ToolSpec::new(&tool.name, &tool.description, tool.parameters.clone());
-        HandlerTool {
-            spec: ToolSpec { role: tool.role, needs_permission: !tool.without_permission, ..spec },
-            by: self.clone(),
-        }
-    }
-
     async fn wake(self, ctx: Ctx) -> Outcome {
         self.run(&ctx, request::cause(&ctx), Repeat::Safe).await.map(drop)
     }
 
     async fn run_command(self, ctx: Ctx, name: String, values: Map<String, Value>) -> Outcome {
         self.run(&ctx, Cause::Command { name, values, input: ctx.input() }, Repeat::Safe).await.map(drop)
-    }
-
-    /// It is tried once, since the next keystroke asks again.
-    async fn complete(self, (command, argument): (String, String), asked: Completing) -> Outcome<Vec<Pick>> {
-        let Completing { runtime, principal, address, prefix } = asked;
-        let address = address.map(String::from);
-        let body = serde_json::to_vec(&CompletionRequest::Complete { command, argument, prefix, principal, address })?;
-        let mut random = [0; 16];
-        getrandom::fill(&mut random).expect("the system has a source of randomness");
-        let id = format!("msg_{:032x}", u128::from_ne_bytes(random));
-        let json = self.post(&runtime, &id, body).await?.whole().await?;
-        Ok(if json.is_empty() { Vec::new() } else { serde_json::from_slice::<Completions>(&json)?.options })
-    }
-}
-
-struct HandlerTool {
-    spec: ToolSpec,
-    by: Handler,
-}
-
-#[async_trait]
-impl Tool for HandlerTool {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
-    }
-
-    async fn call(&self, ctx: Ctx, arguments: Value) -> Outcome<Value> {
-        self.by.run(&ctx, Cause::Tool { name: self.spec.name.clone(), arguments }, Repeat::Unsafe).await
     }
 }

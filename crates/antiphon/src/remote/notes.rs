@@ -25,18 +25,26 @@ impl Handler {
                 let stream = stream.map_or_else(|| open_stream(ctx, &delta), |stream| stream.moved_to(ctx));
                 stream.finish_with(delta.ending.unwrap_or_default());
             }
-            Effect::Ask(ask) => self.note_question(ctx, *ask).await?,
+            Effect::Ask(mut ask) => {
+                let (save_as, key) = (ask.save_as.take(), ctx.ask(self.question(ctx, *ask).await?));
+                save_as.into_iter().for_each(|name| ctx.set_state(name, &key));
+            }
             Effect::CancelQuestion { key } => ctx.cancel_question(resolve(ctx, "/key", key).await?),
             Effect::SetState { key, value } => ctx.set_state(key, value),
             Effect::RemoveState { key } => ctx.remove_state(key),
-            Effect::Schedule { key, at, in_seconds, cron, label, payload } => {
-                let timer =
+            Effect::Schedule { key, at, in_seconds, cron, label, payload, acting_as } => {
+                let mut timer =
                     moment(ctx, at, in_seconds).map_or_else(|| Timer::cron(cron.unwrap_or_default()), Timer::at);
+                if let Some(person) = acting_as {
+                    ctx.check_acting_as(&person).await.map_err(self::at("/actingAs"))?;
+                    timer = timer.acting_as(person);
+                }
                 ctx.schedule(key, label.into_iter().fold(timer, Timer::label).payload(payload));
             }
             Effect::Unschedule { key } => ctx.unschedule(key),
             Effect::Send { to, message, payload } => ctx.send(&address(ctx, "/to", to).await?, &message, payload),
             Effect::Spawn { entity_type, args, title, save_as } => {
+                check_reach(ctx, "/entityType", &entity_type)?;
                 let child = ctx.spawn(&entity_type, args);
                 save_as.into_iter().for_each(|name| ctx.set_state(name, &child));
                 title.into_iter().for_each(|title| ctx.reply(Task::new(&child.id, title)));
@@ -45,7 +53,10 @@ impl Handler {
             Effect::Unobserve { entity } => ctx.unobserve(&address(ctx, "/entity", entity).await?),
             Effect::Title { text, placeholder: false } => ctx.suggest_title(text),
             Effect::Title { text, placeholder: true } => ctx.placeholder_title(text),
-            Effect::UpdateProfile(patch) => ctx.update_profile(patch),
+            Effect::UpdateProfile(patch) => {
+                ctx.check_trust("change other people's profiles").map_err(at(""))?;
+                ctx.update_profile(patch);
+            }
             Effect::RegisterCommand { command, version } => commands.register(owner, version.as_deref(), command),
             Effect::UnregisterCommand { name } => commands.unregister(owner, &name),
             Effect::ReplaceCommands { commands: all, version } => {
@@ -67,7 +78,7 @@ impl Handler {
         Ok(())
     }
 
-    async fn note_question(&self, ctx: &Ctx, ask: Ask) -> Result<(), Problem> {
+    pub(super) async fn question(&self, ctx: &Ctx, ask: Ask) -> Result<Question, Problem> {
         let mut question = joined(ask.text, ask.segments).fold(Question::new(ask.widget), Question::text);
         question = ask.of.into_iter().fold(question.context(ask.context), Question::of);
         question = ask.files.into_iter().fold(question, Question::file);
@@ -85,9 +96,7 @@ impl Handler {
         for (index, conversation) in ask.shown_in.into_iter().enumerate() {
             question = question.shown_in(&address(ctx, &format!("/shownIn/{index}"), conversation).await?);
         }
-        let key = ctx.ask(question);
-        ask.save_as.into_iter().for_each(|name| ctx.set_state(name, &key));
-        Ok(())
+        Ok(question)
     }
 
     /// These names are shared by the whole installation, and a handler may expire only its own questions.
@@ -111,8 +120,17 @@ async fn resolve(ctx: &Ctx, path: &str, given: String) -> Result<String, Problem
     saved.ok_or_else(|| Problem::new(path, format!("Nothing has been saved as {name:.80?}.")))
 }
 
+/// An entity that the handler may reach.
 pub(super) async fn address(ctx: &Ctx, path: &str, given: String) -> Result<Address, Problem> {
-    resolve(ctx, path, given).await?.parse().map_err(at(path))
+    let address: Address = resolve(ctx, path, given).await?.parse().map_err(at(path))?;
+    check_reach(ctx, path, &address.kind).map(|()| address)
+}
+
+fn check_reach(ctx: &Ctx, path: &str, kind: &str) -> Result<(), Problem> {
+    if kind == ctx.address().kind {
+        return Ok(());
+    }
+    ctx.check_trust("reach other agents for other people").map_err(at(path))
 }
 
 pub(super) fn at<E: Display>(path: &str) -> impl Fn(E) -> Problem {

@@ -1,7 +1,7 @@
 //! Reads a response into checked effects. Only streamed text and progress are shown before it has ended.
 
 use antiphon_protocol::Problem;
-use antiphon_protocol::remote::{Delta, Effect, Response};
+use antiphon_protocol::remote::{Ask, Delta, Effect, Response};
 use antiphon_runtime::{Ctx, ReplyStream};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -17,6 +17,8 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub(super) struct Answered {
     pub(super) entries: Vec<Entry>,
     pub(super) result: Value,
+    /// The question that ends it, with its place in the response.
+    pub(super) pause: Option<(usize, Box<Ask>)>,
 }
 
 /// An effect. The deltas of one reply are joined into the first.
@@ -36,7 +38,7 @@ impl Entry {
     }
 }
 
-fn path_of(index: usize) -> String {
+pub(super) fn path_of(index: usize) -> String {
     format!("/effects/{index}")
 }
 
@@ -132,6 +134,9 @@ impl<'a> Reader<'a> {
         self.taken += 1;
         let effect = Effect::read(json).and_then(|effect| match self.has_ended {
             true => Err(Problem::new("", "Nothing may follow `end`.")),
+            false if self.answered.pause.is_some() && !matches!(effect, Effect::End { .. } | Effect::Fail { .. }) => {
+                Err(Problem::new("", "Only `end` may follow `pause`."))
+            }
             false => effect.check(self.ctx.runtime().limits()).map(|()| effect),
         });
         match effect.map_err(|problem| Miss::lasting(self.handler.refusal(&problem.under(&path_of(index)))))? {
@@ -142,6 +147,7 @@ impl<'a> Reader<'a> {
             }
             Effect::ShowProgress { detail } => self.ctx.show_progress(detail).await.map_err(Miss::lasting)?,
             Effect::Delta(delta) => self.write(index, delta),
+            Effect::Pause(ask) => self.answered.pause = Some((index, ask)),
             effect => {
                 if effect.is_action() || matches!(effect, Effect::Reply { .. } | Effect::Ask(_)) {
                     self.writing = None;

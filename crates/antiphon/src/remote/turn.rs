@@ -6,8 +6,9 @@
 
 use std::collections::VecDeque;
 
+use antiphon_protocol::Problem;
 use antiphon_protocol::remote::{Cause, Effect};
-use antiphon_runtime::{Ctx, Outcome};
+use antiphon_runtime::{Ctx, Outcome, Pause};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::Value;
@@ -15,7 +16,8 @@ use tokio::task::JoinSet;
 
 use super::Handler;
 use super::delivery::Repeat;
-use super::response::{Answered, Entry};
+use super::response::{Answered, Entry, path_of};
+use super::tool::paused_state;
 
 /// What a response needs to know of those around it.
 #[derive(Clone, Copy)]
@@ -23,6 +25,7 @@ struct Setting {
     repeat: Repeat,
     /// A command that dispatched would run itself again.
     may_dispatch: bool,
+    may_pause: bool,
     actions_follow: bool,
 }
 
@@ -38,10 +41,12 @@ impl Handler {
     }
 
     async fn converse(&self, ctx: &Ctx, cause: Cause, repeat: Repeat) -> Outcome<Value> {
-        let is_wake = !matches!(cause, Cause::Command { .. } | Cause::Tool { .. } | Cause::Step { .. });
+        let is_wake =
+            !matches!(cause, Cause::Command { .. } | Cause::Tool { .. } | Cause::Step { .. } | Cause::Reference { .. });
         let may_dispatch = is_wake && self.registration.without_dispatcher;
-        let setting = Setting { repeat, may_dispatch, actions_follow: false };
-        let Some(Answered { entries, mut result }) = self.ask(ctx, cause, setting).boxed().await? else {
+        let state = if let Cause::Tool { arguments, .. } = &cause { Some(paused_state(arguments)) } else { None };
+        let setting = Setting { repeat, may_dispatch, may_pause: state.is_some(), actions_follow: false };
+        let Some(Answered { entries, mut result, mut pause }) = self.ask(ctx, cause, setting).boxed().await? else {
             return if is_wake { ctx.reply_by_default().await.map(|()| Value::Null) } else { Ok(Value::Null) };
         };
         let mut queue = VecDeque::from(entries);
@@ -53,12 +58,22 @@ impl Handler {
             }
             let Some(cause) = self.perform(ctx, &action).boxed().await? else { continue };
             let actions_follow = queue.iter().any(|entry| entry.effect.is_action());
-            let setting = Setting { repeat: Repeat::Safe, may_dispatch, actions_follow };
+            let setting = Setting {
+                repeat: Repeat::Safe,
+                may_pause: setting.may_pause && pause.is_none(),
+                actions_follow,
+                ..setting
+            };
             let next = self.ask(ctx, cause, setting).boxed().await?.unwrap_or_default();
             next.entries.into_iter().rev().for_each(|entry| queue.push_front(entry));
             result = if next.result.is_null() { result } else { next.result };
+            pause = pause.or(next.pause);
         }
-        self.note_all(ctx, queue.into()).boxed().await.map(|()| result)
+        self.note_all(ctx, queue.into()).boxed().await?;
+        match pause.zip(state) {
+            Some(((_, ask), state)) => Err(Pause { question: self.question(ctx, *ask).await?, state }.into()),
+            None => Ok(result),
+        }
     }
 
     async fn ask(&self, ctx: &Ctx, cause: Cause, setting: Setting) -> Outcome<Option<Answered>> {
@@ -67,15 +82,19 @@ impl Handler {
             return Ok(kept);
         }
         let answered = self.deliver(ctx, &exchange.id, &self.request(ctx, cause).await?, setting.repeat).await?;
-        let entries = answered.as_ref().map_or(&[][..], |answered| &answered.entries);
-        if setting.actions_follow || entries.iter().any(|entry| entry.effect.is_action()) {
-            self.try_out(&ctx.scratch(), entries, setting.may_dispatch).await?;
+        let nothing = Answered::default();
+        let response @ Answered { entries, pause, .. } = answered.as_ref().unwrap_or(&nothing);
+        let lands_in_parts = setting.actions_follow || entries.iter().any(|entry| entry.effect.is_action());
+        if lands_in_parts || pause.is_some() {
+            self.try_out(&ctx.scratch(), response, setting).await?;
+        }
+        if lands_in_parts {
             ctx.keep_response(&exchange, &answered).await?;
         }
         Ok(answered)
     }
 
-    async fn try_out(&self, scratch: &Ctx, entries: &[Entry], may_dispatch: bool) -> Outcome {
+    async fn try_out(&self, scratch: &Ctx, Answered { entries, pause, .. }: &Answered, setting: Setting) -> Outcome {
         let mut noted = Vec::new();
         for entry @ Entry { index, effect, .. } in entries {
             let effect = match effect {
@@ -83,13 +102,20 @@ impl Handler {
                     Effect::Reply { text: None, markers: false, segments: delta.ending.clone().unwrap_or_default() }
                 }
                 action if action.is_action() => {
-                    let checked = self.check_action(scratch, action, may_dispatch).await;
+                    let checked = self.check_action(scratch, action, setting.may_dispatch).await;
                     checked.map_err(|problem| self.refusal(&problem.under(&entry.path())))?;
                     continue;
                 }
                 other => other.clone(),
             };
             noted.push(Entry { index: *index, effect, stream: None });
+        }
+        if let Some((index, ask)) = pause {
+            if !setting.may_pause {
+                let rule = "Only a `tool` request can pause, and only once. Elsewhere, use `ask`.";
+                return Err(self.refusal(&Problem::new(path_of(*index), rule)).into());
+            }
+            noted.push(Entry { index: *index, effect: Effect::Ask(ask.clone()), stream: None });
         }
         self.note_all(scratch, noted).await
     }

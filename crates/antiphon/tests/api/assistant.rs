@@ -162,3 +162,12 @@ async fn a_zone_of_whole_hours_is_named_as_it_was_typed() {
     let changed = diary.say("a", "/timezone UTC+2").await;
     assert_eq!(text(&changed), "Your time zone is now UTC+2, where it is Thu 7 Jan 2027, 14:00.");
 }
+
+#[tokio::test]
+async fn one_message_runs_at_most_a_hundred_commands() {
+    let diary = Diary::open().await;
+    let refusal = diary.say("a", &"/remind stretch in 2 hours ".repeat(101)).await;
+    assert!(text(&refusal).contains("at most 100 commands") && diary.rows("a", "schedules").await.is_empty());
+    diary.say("b", &"/reminders ".repeat(100)).await;
+    assert_eq!(diary.rows("b", "messages").await.len(), 100);
+}

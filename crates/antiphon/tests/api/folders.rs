@@ -7,7 +7,6 @@ use std::time::Duration;
 use antiphon::protocol::limits::Limits;
 use antiphon::testing::{Bench, Script};
 use antiphon_testbed::FastClock;
-use antiphon_testbed::discord::Discord;
 use antiphon_testbed::platform::{Place, Platform};
 use antiphon_testbed::telegram::Telegram;
 use reqwest::Method;
@@ -167,11 +166,15 @@ reply = "Hi"
 [schedules.daily]
 cron = "9am"
 time_zone = "Lisbn"
-reply = "Hi""#;
+reply = "Hi"
+suggest = ["/report 1", "/a-skill", "/reprot", "and/or"]
+fields = []"#;
     save(home.path(), "shop/agent.toml", manifest);
     save(home.path(), "shop/skills/a/SKILL.md", "---\nname: a\n---\n");
+    save(home.path(), "shop/skills/a-skill/SKILL.md", "---\ndescription: A\n---\n");
     save(home.path(), "shop/mcp.json", "{\"s\": {\"command\": \"x\",\n\"env\": {\"API_KEY\": \"hunter2\"}}}");
     save(home.path(), "syntax/agent.toml", "description = \"a\"\nrole: member\n");
+    save(home.path(), "twice/agent.toml", "[greeting]\n[greeting]\n");
     save(home.path(), "playground/agent.toml", "description = \"a\"");
     let (code, said) = run(&home, &["check", "."]);
     let wanted = [
@@ -190,9 +193,12 @@ reply = "Hi""#;
         ("shop/agent.toml:17", "\"2 hours\""),
         ("shop/agent.toml:20", "0 9 * * MON-FRI"),
         ("shop/agent.toml:21", "Europe/Lisbon"),
+        ("shop/agent.toml:23", "Did you mean /report?"),
+        ("shop/agent.toml:24", "It belongs under [forms.NAME]"),
         ("shop/mcp.json:2", "API_KEY looks like a secret"),
         ("shop/skills/a/SKILL.md:1", "`description`"),
         ("syntax/agent.toml:2", "not a colon"),
+        ("twice/agent.toml:2", "An earlier table has this heading"),
     ];
     assert_eq!((code, said.lines().count(), said.contains("hunter2")), (1, wanted.len(), false), "{said}");
     for (line, (place, fix)) in said.lines().zip(wanted) {
@@ -200,7 +206,9 @@ reply = "Hi""#;
     }
     let report: Value = run(&home, &["check", "syntax", "--json"]).1.parse().unwrap();
     assert_eq!((&report["ok"], &report["mistakes"][0]["line"]), (&json!(false), &json!(2)));
-    assert_eq!((run(&home, &["check", "nowhere"]).0, run(&home, &["check", "--bad"]).0), (1, 2));
+    let (code, said) = run(&home, &["check", "nowhere", "--json"]);
+    assert_eq!((code, &said.parse::<Value>().unwrap()["mistakes"][0]["file"]), (1, &json!("nowhere")));
+    assert_eq!(run(&home, &["check", "--bad"]).0, 2);
     assert!(
         matches!(run(&home, &["serve", "--data", "d", "--port", "0", "--agents", "nowhere"]), (1, said) if said.contains("nowhere"))
     );
@@ -221,6 +229,8 @@ async fn a_manifest_reads_the_same_however_it_was_saved() {
         save(home.path(), "a/Agent.TOML", &saved);
         assert_eq!(bench(&home.path().join("a")).await.say("hi").await.unwrap().text(), "Olá, “you”.\nDon’t go.");
     }
+    save(home.path(), "a/Agent.TOML", "description = “a”\n[fallback]\nreply = “Say “hi”, {person}.” # so\n");
+    assert!(bench(&home.path().join("a")).await.say("hi").await.unwrap().text().starts_with("Say “hi”, "));
     save(home.path(), "a/Agent.TOML", b"\ndescription = \"Ol\xe1\"");
     assert!(run(&home, &["check", "a"]).1.contains(":2: This is not UTF-8"));
 }
@@ -344,23 +354,13 @@ async fn a_folder_is_served_on_discord_and_its_menu_follows_an_edit() {
     let manifest = r#"description = "Tea"
         commands.tea = { description = "Order", arguments = [{ name = "note" }], ask = "kind" }
         choices.kind = { options = ["Green", "Black"], reply = "{kind}, {note}" }"#;
-    let (server, discord) = (serve(&[("agents/tea/agent.toml", manifest)]), Discord::start(FastClock::new(1)).await);
-    let (mut config, home) = (discord.config(), Place::Private(1));
-    config["agent"] = "tea".into();
-    server.owner.call(Method::PUT, "/api/plugins/discord", json!({ "enabled": true, "config": config })).await.ok();
-    let is_up = async || (server.owner.get("/api/plugins/discord").await.ok()["status"]["level"] == "ok").then_some(());
-    eventually("the bot to connect", is_up).await;
-    let code = server.owner.post("/api/pairing/discord/codes", json!({})).await.ok()["code"].take();
-    discord.command(1, home, "start", &[("code", code.as_str().unwrap())]).await;
-    let sees = async |words| {
-        discord.until(words, || discord.messages(home).into_iter().rfind(|it| it.text.contains(words))).await
-    };
-    sees("now paired").await;
+    let (server, home) = (serve(&[("agents/tea/agent.toml", manifest)]), Place::Private(1));
+    let discord = crate::discord::paired(&server, "tea").await;
     discord.command(1, home, "tea", &[("note", "**hot**")]).await;
     let choice =
         discord.until("the choice", || discord.messages(home).into_iter().find(|it| !it.controls.is_empty())).await;
     discord.tap(1, &choice, "Green").await;
-    sees("Green, **hot**").await;
+    crate::discord::sees(&discord, home, "Green, **hot**").await;
 
     save(server.home.path(), "agents/tea/agent.toml", manifest.replace("commands.tea", "commands.brew"));
     discord.until("the new menu", || discord.menu(1).iter().any(|it| it == "brew").then_some(())).await;

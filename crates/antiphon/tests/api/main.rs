@@ -15,6 +15,7 @@ mod cluster;
 mod discord;
 mod events;
 mod folders;
+mod manual;
 mod migrate;
 mod model;
 mod operations;

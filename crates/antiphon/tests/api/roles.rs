@@ -51,7 +51,7 @@ const ROUTES: &[(&str, &str, &str, Statuses)] = &[
     // No row wakes it.
     ("registerEntityType", "remote", r#"{"url": "http://127.0.0.1/"}"#, ADMINS),
     ("getEntityType", "remote", "", ADMINS),
-    ("unregisterEntityType", "remote", "", [401, 403, 403, OK, 403, 404]),
+    ("unregisterEntityType", "remote", "", [401, 403, 403, 403, 403, OK]),
     ("getRemoteSchema", "", "", ANYONE),
     // These take a wake's token, and no person's.
     ("readForWake", "", r#"{"type": "commands"}"#, [401; 6]),

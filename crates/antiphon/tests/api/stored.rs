@@ -37,6 +37,9 @@ async fn make(to: &Path) {
     ada.post("/api/secrets", json!({"name": "mail", "value": "stored-secret"})).await.ok();
     let upload = Reply::of(ada.request(Method::POST, "/api/uploads?name=notes.txt").body("stored file")).await.ok();
 
+    let remote = json!({"url": "http://127.0.0.1:1/", "commands": [{"name": "kept"}]});
+    server.owner.call(Method::PUT, "/api/entity-types/far", remote).await.ok();
+
     let chat = ada.chat("assistant/kept").await;
     model.then(Script::text(STREAMED).held(&gate));
     let payload = json!({"source": "Read this", "attachments": [upload["id"]]});
@@ -80,6 +83,7 @@ async fn open_whole(set: &Path, database: Option<String>) {
     tokio::spawn(listening.run());
 
     assert_eq!(ada.get("/api/me").await.ok()["name"], "Ada");
+    assert_eq!(owner.get("/api/entity-types/far").await.ok()["commands"][0]["name"], "kept");
     let settings = owner.get("/api/plugins/model").await;
     assert!(settings.json["configured"] == true && settings.text.contains("stored-model"), "{settings:?}");
     for (holder, name, value) in [

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use antiphon_protocol::command::SlashCommand;
-use antiphon_runtime::{Bridge, Error};
+use antiphon_runtime::{Bridge, Error, File};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use reqwest::Method;
+use reqwest::multipart::Form;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
@@ -17,10 +18,12 @@ use super::rest::{Call, Rest};
 use super::wire::{Channel, Created, User};
 use super::{components, limiter};
 use crate::layout::Message;
-use crate::{Adapter, Chat, Fault, Limits, Rate, RemoteFile};
+use crate::{Adapter, Chat, Fault, Limits, Rate, RemoteFile, http};
 
 /// Discord publishes no figure. This is the usual one, and its headers are followed where they say less.
 const PER_CHANNEL: &[Rate] = &[Rate { count: 5, per: Duration::from_secs(5) }];
+/// What any bot may upload. A boosted server takes more.
+const FILE_BYTES: u64 = 10 << 20;
 const RENAMED: &str = "renamed options";
 
 pub(super) struct Bot {
@@ -73,7 +76,13 @@ fn actions(rows: &[Value]) -> Vec<&Value> {
 #[async_trait]
 impl Adapter for Bot {
     fn limits(&self) -> Limits {
-        Limits { capacity: components::CAPACITY, private: PER_CHANNEL, room: PER_CHANNEL, overall: limiter::GLOBAL }
+        Limits {
+            capacity: components::CAPACITY,
+            file_bytes: FILE_BYTES,
+            private: PER_CHANNEL,
+            room: PER_CHANNEL,
+            overall: limiter::GLOBAL,
+        }
     }
 
     async fn send(&self, chat: &Chat, message: &Message, nonce: &str) -> Result<String, Fault> {
@@ -90,6 +99,13 @@ impl Adapter for Bot {
             self.edit(chat, &created.id, message).await?;
         }
         Ok(created.id)
+    }
+
+    async fn send_file(&self, chat: &Chat, file: &File, nonce: &str) -> Result<(), Fault> {
+        let attachments = [json!({ "id": 0, "filename": file.info.name })];
+        let message = json!({ "attachments": attachments, "nonce": nonce, "enforce_nonce": true });
+        let form = Form::new().text("payload_json", message.to_string()).part("files[0]", http::file_part(file)?);
+        self.rest.post_form(&["channels", &self.channel(chat).await?, "messages"], "send", form).await.map(drop)
     }
 
     async fn edit(&self, chat: &Chat, id: &str, message: &Message) -> Result<(), Fault> {

@@ -39,9 +39,9 @@ const TOKEN: &str = "token";
 const API_URL: &str = "apiUrl";
 const GATEWAY_URL: &str = "gatewayUrl";
 
-/// View Channels, Send Messages, Manage Messages (to delete a pasted key), Read Message History (to catch up), and Send
-/// Messages in Threads.
-const PERMISSIONS: u64 = 1 << 10 | 1 << 11 | 1 << 13 | 1 << 16 | 1 << 38;
+/// View Channels, Send Messages, Manage Messages (to delete a pasted key), Attach Files, Read Message History (to catch
+/// up), and Send Messages in Threads.
+const PERMISSIONS: u64 = 1 << 10 | 1 << 11 | 1 << 13 | 1 << 15 | 1 << 16 | 1 << 38;
 
 /// The plugin that connects a Discord bot.
 #[derive(Clone, Default)]

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use antiphon_runtime::Clock;
 use reqwest::header::{AUTHORIZATION, CONTENT_LENGTH, HeaderMap, HeaderValue, USER_AGENT};
+use reqwest::multipart::Form;
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,7 +19,6 @@ pub(super) const BAD_TOKEN: &str = "Discord refused the bot token. In the Develo
     Bot page, choose Reset Token, and enter the new token here.";
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 const LARGEST_ANSWER: usize = 16 << 20;
 const FILE_HOSTS: [&str; 2] = ["cdn.discordapp.com", "media.discordapp.net"];
 
@@ -76,15 +76,29 @@ impl Rest {
         self.call_with(call, None).await
     }
 
-    /// Makes a call as the bot, within its rate limits.
     pub(super) async fn call_with<T: DeserializeOwned>(
         &self,
         Call { method, path, route, body }: Call<'_>,
         query: Option<&str>,
     ) -> Result<T, Fault> {
+        self.as_bot(path, route, with_json(self.request(method, path, query), body)).await
+    }
+
+    pub(super) async fn post_form(&self, path: &[&str], route: &'static str, form: Form) -> Result<Value, Fault> {
+        self.as_bot(path, route, self.request(Method::POST, path, None).multipart(form).timeout(http::FILE_TIMEOUT))
+            .await
+    }
+
+    /// Makes a call as the bot, within its rate limits.
+    async fn as_bot<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        route: &'static str,
+        request: RequestBuilder,
+    ) -> Result<T, Fault> {
         let resource = path[..2].join("/");
         let _place = self.limiter.admit(&resource, route).await?;
-        let answer = send(self.request(method, path, query, body).header(AUTHORIZATION, &self.authorization)).await?;
+        let answer = send(request.header(AUTHORIZATION, &self.authorization)).await?;
         let number = |name: &str| answer.headers.get(name)?.to_str().ok()?.parse::<f64>().ok();
         if answer.status == StatusCode::TOO_MANY_REQUESTS {
             let overall = answer.body["global"] == true || answer.headers.contains_key("x-ratelimit-global");
@@ -106,7 +120,7 @@ impl Rest {
         const ALREADY_ACKNOWLEDGED: u64 = 40060;
         let mut tries = 0;
         loop {
-            let outcome = match send(self.request(method.clone(), path, None, body)).await {
+            let outcome = match send(with_json(self.request(method.clone(), path, None), body)).await {
                 // The earlier try got through, and only its answer was lost.
                 Ok(answer) if tries > 0 && answer.body["code"] == ALREADY_ACKNOWLEDGED => return Ok(()),
                 answer => answer.and_then(Answer::into_body),
@@ -127,7 +141,7 @@ impl Rest {
             Some(host) if FILE_HOSTS.contains(&host) => self.files.get_or_init(|| http::client(&url)).clone()?,
             _ => return Err(foreign()),
         };
-        let request = client.get(url).header(USER_AGENT, AGENT).timeout(DOWNLOAD_TIMEOUT);
+        let request = client.get(url).header(USER_AGENT, AGENT).timeout(http::FILE_TIMEOUT);
         let response = request.send().await.map_err(http::unavailable)?;
         match response.status() {
             status if status.is_success() => http::body(response, max_bytes).await,
@@ -136,15 +150,18 @@ impl Rest {
         }
     }
 
-    fn request(&self, method: Method, path: &[&str], query: Option<&str>, body: Option<&Value>) -> RequestBuilder {
+    fn request(&self, method: Method, path: &[&str], query: Option<&str>) -> RequestBuilder {
         let mut url = self.base.clone();
         url.path_segments_mut().expect("a web address has a path").extend(path);
         url.set_query(query);
-        let request = self.client.request(method, url).header(USER_AGENT, AGENT).timeout(TIMEOUT);
-        match body {
-            Some(body) => request.json(body),
-            None => request.header(CONTENT_LENGTH, 0),
-        }
+        self.client.request(method, url).header(USER_AGENT, AGENT).timeout(TIMEOUT)
+    }
+}
+
+fn with_json(request: RequestBuilder, body: Option<&Value>) -> RequestBuilder {
+    match body {
+        Some(body) => request.json(body),
+        None => request.header(CONTENT_LENGTH, 0),
     }
 }
 
@@ -175,6 +192,7 @@ impl Answer {
             // Private chats are being opened too fast. It is a rate limit, but comes as a 400 or a 403.
             Some(40003) => Fault::Unavailable(why),
             Some(0) | None if status == StatusCode::UNAUTHORIZED => Fault::Unauthorized(BAD_TOKEN.into()),
+            _ if status == StatusCode::PAYLOAD_TOO_LARGE => Fault::Refused(why),
             // With no code it comes from something in between, and says nothing of the message.
             None => Fault::Unavailable(format!("the API answered {status}")),
             Some(_) if is_passing(status) => Fault::Unavailable(why),

@@ -67,6 +67,12 @@ impl Bot {
         self.runtime().entity_types(&Principal::new("", "", Role::Owner)).entity_types
     }
 
+    /// The app shows a name with a capital, and phones type one.
+    pub(super) fn agent_named(&self, typed: &str) -> Option<String> {
+        let alike = self.agents().into_iter().map(|it| it.name).filter(|name| name.eq_ignore_ascii_case(typed));
+        alike.max_by_key(|name| name == typed)
+    }
+
     fn declared_commands(&self) -> Vec<SlashCommand> {
         let agent = self.agent();
         self.agents().into_iter().find(|it| it.name == agent).map(|it| it.slash_commands).unwrap_or_default()

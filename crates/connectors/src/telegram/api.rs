@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use antiphon_protocol::command::SlashCommand;
-use antiphon_runtime::Settings;
+use antiphon_runtime::{File, Settings};
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use reqwest::multipart::Form;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -17,7 +18,8 @@ use crate::layout::Message;
 use crate::{Adapter, Chat, Fault, Limits, Rate, RemoteFile, http};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
+/// What a bot may send.
+const FILE_BYTES: u64 = 50_000_000;
 /// A batch of a hundred updates stays far below this.
 const RESPONSE_BYTES: usize = 16 << 20;
 
@@ -114,18 +116,38 @@ impl Api {
     }
 
     pub(super) async fn call<T: DeserializeOwned>(&self, method: &str, body: &Value) -> Result<T, Failure> {
-        let timeout = TIMEOUT + Duration::from_secs(body["timeout"].as_u64().unwrap_or_default());
-        let request = self.client.post(format!("{}/bot{}/{method}", self.base, self.token)).json(body).timeout(timeout);
+        self.call_with(method, body, None).await
+    }
+
+    async fn call_with<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        body: &Value,
+        document: Option<&File>,
+    ) -> Result<T, Failure> {
+        let request = self.client.post(format!("{}/bot{}/{method}", self.base, self.token));
+        let request = match document {
+            None => {
+                request.json(body).timeout(TIMEOUT + Duration::from_secs(body["timeout"].as_u64().unwrap_or_default()))
+            }
+            Some(file) => {
+                let fields = body.as_object().into_iter().flatten();
+                let form = fields.fold(Form::new(), |form, (name, value)| form.text(name.clone(), value.to_string()));
+                request
+                    .multipart(form.part("document", http::file_part(file).map_err(Failure::Fault)?))
+                    .timeout(http::FILE_TIMEOUT)
+            }
+        };
         let response = request.send().await.map_err(|error| Failure::Fault(http::unavailable(error)))?;
         let status = response.status().as_u16();
         let bytes = http::body(response, RESPONSE_BYTES).await.map_err(Failure::Fault)?;
         let unreadable =
             || Failure::Fault(Fault::Unavailable(format!("{method} got an unreadable answer, with status {status}")));
         let Ok(Envelope { ok, result, description, parameters }) = serde_json::from_slice(&bytes) else {
-            return Err(if status == 404 {
-                Failure::Fault(Fault::Refused(format!("there is no {method}")))
-            } else {
-                unreadable()
+            return Err(match status {
+                404 => Failure::Fault(Fault::Refused(format!("there is no {method}"))),
+                413 => Failure::Fault(Fault::Refused("it is too large".to_owned())),
+                _ => unreadable(),
             });
         };
         if ok {
@@ -157,15 +179,34 @@ impl Api {
     }
 
     /// Makes a call about a chat, under whichever id it now has.
-    async fn call_in(&self, chat: &Chat, method: &str, body: impl Fn(i64) -> Value) -> Result<(i64, Value), Fault> {
+    async fn call_in(
+        &self,
+        chat: &Chat,
+        method: &str,
+        body: impl Fn(i64) -> Value,
+        document: Option<&File>,
+    ) -> Result<(i64, Value), Fault> {
         let id = self.chat_id(chat)?;
-        match self.call(method, &body(id)).await {
+        match self.call_with(method, &body(id), document).await {
             Err(Failure::Moved(id)) => {
                 self.moved.lock().insert(chat.id.clone(), id);
-                Ok((id, self.call(method, &body(id)).await?))
+                Ok((id, self.call_with(method, &body(id), document).await?))
             }
             result => Ok((id, result?)),
         }
+    }
+
+    /// Adds a message to a chat, and gives its id.
+    async fn post(&self, chat: &Chat, method: &str, body: &Value, document: Option<&File>) -> Result<String, Fault> {
+        let to = async |chat: &Chat| self.call_in(chat, method, |id| addressed(body.clone(), id, chat), document).await;
+        let (id, sent) = match to(chat).await {
+            // The person has deleted the topic, and still wants its reminders.
+            Err(Fault::Blocked(why)) if !chat.room && chat.topic.is_some() && why.contains("thread not found") => {
+                to(&Chat { topic: None, ..chat.clone() }).await
+            }
+            sent => sent,
+        }?;
+        Ok(message_id(id, sent["message_id"].as_i64().unwrap_or_default()))
     }
 }
 
@@ -180,20 +221,22 @@ fn addressed(mut body: Value, id: i64, chat: &Chat) -> Value {
 #[async_trait]
 impl Adapter for Api {
     fn limits(&self) -> Limits {
-        Limits { capacity: render::CAPACITY, private: &[IN_A_CHAT], room: &[IN_A_CHAT, IN_A_GROUP], overall: OVERALL }
+        Limits {
+            capacity: render::CAPACITY,
+            file_bytes: FILE_BYTES,
+            private: &[IN_A_CHAT],
+            room: &[IN_A_CHAT, IN_A_GROUP],
+            overall: OVERALL,
+        }
     }
 
     async fn send(&self, chat: &Chat, message: &Message, _nonce: &str) -> Result<String, Fault> {
-        let (id, sent) =
-            match self.call_in(chat, "sendMessage", |id| addressed(render::message(message), id, chat)).await {
-                // The person has deleted the topic, and still wants its reminders.
-                Err(Fault::Blocked(why)) if !chat.room && chat.topic.is_some() && why.contains("thread not found") => {
-                    let whole = Chat { topic: None, ..chat.clone() };
-                    self.call_in(chat, "sendMessage", |id| addressed(render::message(message), id, &whole)).await
-                }
-                sent => sent,
-            }?;
-        Ok(message_id(id, sent["message_id"].as_i64().unwrap_or_default()))
+        self.post(chat, "sendMessage", &render::message(message), None).await
+    }
+
+    async fn send_file(&self, chat: &Chat, file: &File, _nonce: &str) -> Result<(), Fault> {
+        // The question that follows it is what should ring.
+        self.post(chat, "sendDocument", &json!({ "disable_notification": true }), Some(file)).await.map(drop)
     }
 
     async fn edit(&self, _chat: &Chat, id: &str, message: &Message) -> Result<(), Fault> {
@@ -211,7 +254,9 @@ impl Adapter for Api {
     }
 
     async fn typing(&self, chat: &Chat) -> Result<(), Fault> {
-        self.call_in(chat, "sendChatAction", |id| addressed(json!({ "action": "typing" }), id, chat)).await.map(drop)
+        self.call_in(chat, "sendChatAction", |id| addressed(json!({ "action": "typing" }), id, chat), None)
+            .await
+            .map(drop)
     }
 
     async fn download(&self, file: &RemoteFile, max_bytes: usize) -> Result<Vec<u8>, Fault> {
@@ -224,7 +269,8 @@ impl Adapter for Api {
             }
         })?;
         let path = found["file_path"].as_str().ok_or_else(|| Fault::Refused("Telegram no longer has it".to_owned()))?;
-        let request = self.client.get(format!("{}/file/bot{}/{path}", self.base, self.token)).timeout(DOWNLOAD_TIMEOUT);
+        let request =
+            self.client.get(format!("{}/file/bot{}/{path}", self.base, self.token)).timeout(http::FILE_TIMEOUT);
         let response = request.send().await.map_err(http::unavailable)?;
         if !response.status().is_success() {
             return Err(Fault::Unavailable(format!("the download failed with status {}", response.status().as_u16())));
@@ -238,7 +284,7 @@ impl Adapter for Api {
         loop {
             let scoped = |id: i64| json!({ "commands": entries, "scope": { "type": "chat", "chat_id": id } });
             let result = match chat {
-                Some(chat) => self.call_in(chat, "setMyCommands", scoped).await.map(drop),
+                Some(chat) => self.call_in(chat, "setMyCommands", scoped, None).await.map(drop),
                 None => self
                     .call::<Value>("setMyCommands", &json!({ "commands": entries }))
                     .await

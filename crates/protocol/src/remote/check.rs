@@ -22,6 +22,14 @@ impl Effect {
             }
             Self::Delta(delta) => check_segments("/ending", delta.ending.as_deref().unwrap_or_default(), limits),
             Self::Ask(ask) => ask.check(limits),
+            Self::Pause(ask) => {
+                require(
+                    ask.save_as.is_none(),
+                    "/saveAs",
+                    "A pause is asked after its response, so it has no key yet.",
+                )?;
+                ask.check(limits)
+            }
             Self::Schedule { key, at, in_seconds, cron, .. } => {
                 let given = [at.is_some(), in_seconds.is_some(), cron.is_some()].into_iter().filter(|it| *it).count();
                 require(given == 1, "", "Give exactly one of `at`, `inSeconds` and `cron`.")?;

@@ -51,6 +51,8 @@ pub enum Effect {
     Delta(Delta),
     /// Asks a question. The answer is a later wake.
     Ask(Box<Ask>),
+    /// Ends a `tool` request with a question. When that closes, the request comes again with `resumed`.
+    Pause(Box<Ask>),
     /// Cancels a question, unless it is already closed.
     CancelQuestion {
         /// Its key, or `$name`.
@@ -83,6 +85,8 @@ pub enum Effect {
         /// What the wake carries.
         #[serde(default)]
         payload: Value,
+        /// Makes it the timer of the person with this id, so that its wake acts as them.
+        acting_as: Option<String>,
     },
     /// Removes a timer.
     Unschedule {

@@ -25,6 +25,7 @@ pub fn schema() -> Value {
     generator.subschema_for::<Request>();
     generator.subschema_for::<CompletionRequest>();
     generator.subschema_for::<crate::plugins::Completions>();
+    generator.subschema_for::<crate::references::ReferenceList>();
     generator.subschema_for::<Registration>();
     generator.subschema_for::<Read>();
     json!({

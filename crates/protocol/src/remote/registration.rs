@@ -40,6 +40,12 @@ pub struct Registration {
     /// Whether it also has the commands and tools of every plugin. Only the owner can ask for this.
     #[serde(default)]
     pub plugins: bool,
+    /// Whether the installation's skills are its commands, and `model` loads them. Only the owner can ask for this.
+    #[serde(default)]
+    pub skills: bool,
+    /// The kinds of reference that it completes after an `@`, and reads for the model.
+    #[serde(default)]
+    pub references: Vec<String>,
     /// Whether commands arrive as plain `input`, for the handler to `dispatch` or not.
     #[serde(default)]
     pub without_dispatcher: bool,
@@ -77,10 +83,13 @@ pub struct RemoteTool {
 }
 
 /// A registered entity type.
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct RemoteType {
     /// The `{type}` of its entities' addresses.
     pub name: String,
+    /// The id of whoever last registered it. That decides how far its handler is trusted.
+    pub registered_by: String,
     /// What was registered, without the secret.
     #[serde(flatten)]
     pub registration: Registration,

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::Millis;
 use crate::answer::Answer;
-use crate::composer::ComposerInput;
+use crate::composer::{ComposerInput, ComposerNode};
 use crate::people::Principal;
 use crate::rows::Event;
 use crate::secrets::SecretRef;
@@ -128,6 +128,14 @@ pub enum Cause {
         name: String,
         /// Its arguments, which have not been checked.
         arguments: Value,
+        /// After a `pause`: the `answer`, `expired` or `dismissed` that closed its question.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        resumed: Option<Box<Cause>>,
+    },
+    /// The model is to be given what a reference points to. The response's `result` is that text.
+    Reference {
+        /// A node of one of the registered kinds. Anyone can make one by hand, so check that the principal may see it.
+        node: ComposerNode,
     },
     /// The work of a `step` effect is to be done. The response's `result` is its value.
     Step {
@@ -193,17 +201,26 @@ pub struct Callback {
     pub token: String,
 }
 
-/// The body of a POST while an argument with `completes` is typed. It is no wake, and the response is `Completions`.
+/// The body of a POST while someone types. It is no wake.
 #[derive(Clone, Serialize, JsonSchema)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 pub enum CompletionRequest {
-    /// Asks for values.
+    /// Asks for the values of an argument with `completes`. The response is `Completions`.
     Complete {
         /// The command's name.
         command: String,
         /// The argument's name.
         argument: String,
         /// What has been typed of it.
+        prefix: String,
+        /// Who is typing.
+        principal: Principal,
+        /// Where, unless that conversation's first message is still to come.
+        address: Option<String>,
+    },
+    /// Asks what an `@` could mean. The response is a `ReferenceList`.
+    Search {
+        /// What has been typed after the `@`.
         prefix: String,
         /// Who is typing.
         principal: Principal,

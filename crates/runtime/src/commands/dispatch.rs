@@ -13,6 +13,8 @@ use crate::{Ctx, Outcome, Pause, Question, Reply};
 
 /// Follow-ups hold this many.
 const SUGGESTIONS: usize = 4;
+/// A message counts once against its sender's rate, however many commands it has.
+const MAX_INVOCATIONS: usize = 100;
 
 /// Runs the commands of this wake, and says whether that was all that it asked for.
 pub(crate) async fn dispatch(ctx: &Ctx) -> Outcome<bool> {
@@ -52,6 +54,10 @@ pub(crate) async fn dispatch(ctx: &Ctx) -> Outcome<bool> {
     let invocations = match command::plan(&input, |name| commands.contains_key(name)) {
         Plan::Prose => return Ok(false),
         Plan::Unknown(name) => return did_you_mean(ctx, &name).await.map(|()| true),
+        Plan::Run(invocations) if invocations.len() > MAX_INVOCATIONS => {
+            ctx.reply(format!("A message can have at most {MAX_INVOCATIONS} commands, so none of these ran."));
+            return Ok(true);
+        }
         Plan::Run(invocations) => invocations,
     };
     // Whoever takes a command that has no handler reads the whole message, so a refusal must stop all of it.

@@ -212,5 +212,5 @@ fn url_fault(text: &str) -> Option<&'static str> {
 
 fn unfinished(settings: &Settings) -> Option<PluginStatus> {
     let labels: Vec<_> = settings.missing().map(|parameter| parameter.field.display_label()).collect();
-    (!labels.is_empty()).then(|| PluginStatus::info(format!("Not set up yet. It needs: {}.", labels.join(", "))))
+    (!labels.is_empty()).then(|| PluginStatus::info(format!("Not set up yet. Fill in {}.", labels.join(" and "))))
 }

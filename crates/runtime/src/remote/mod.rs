@@ -5,6 +5,7 @@
 //! - How a registration becomes an [`Agent`] is the embedding program's business, since that takes HTTP.
 
 mod reads;
+mod trust;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,10 +18,11 @@ use antiphon_store::{RecordFilter, Write};
 use parking_lot::Mutex;
 
 use crate::error::retry_races;
+use crate::people::OWNER;
 use crate::records::Space;
 use crate::{Agent, Builder, Error, ErrorKind, ExposeSecret, Holder, Runtime, Secret, address};
 
-const TYPES: Space<Registration> = Space::new("remote_types");
+const TYPES: Space<RemoteType> = Space::new("remote_types");
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
@@ -56,6 +58,14 @@ fn check_admin(who: &Principal) -> Result<(), Error> {
     Ok(())
 }
 
+/// The owner's handlers are trusted with what an admin's are not, so an admin must not get their conversations.
+fn check_may_change(who: &Principal, stored: &RemoteType) -> Result<(), Error> {
+    if stored.registered_by == OWNER && who.role < Role::Owner {
+        return Err(Error::forbidden(format!("The owner registered {}, so only they can change it.", stored.name)));
+    }
+    Ok(())
+}
+
 /// The vault lets only the owner change the installation's secrets. This one is any admin's to change, in their name.
 fn as_keeper(who: &Principal) -> Principal {
     Principal { role: Role::Owner, ..who.clone() }
@@ -70,30 +80,27 @@ impl Runtime {
     pub async fn register_type(&self, who: &Principal, name: &str, mut new: Registration) -> Result<Registered, Error> {
         check_admin(who)?;
         address::check_part("An entity type's name", name)?;
-        if new.plugins && who.role != Role::Owner {
-            return Err(Error::forbidden("Only the owner can give an entity type the plugins' tools."));
+        if (new.plugins || new.skills) && who.role != Role::Owner {
+            return Err(Error::forbidden("Only the owner can give an entity type the plugins' tools or the skills."));
         }
         new.check(self.limits())?;
         let given = new.secret.take();
         given.as_deref().map(str::parse::<SigningKey>).transpose()?;
         self.screen_text(who, "/url", &new.url, false).await?;
-        if self.agent(name).is_ok_and(|agent| !agent.is_remote) {
+        if self.agent(name).is_ok_and(|agent| !agent.is_remote()) {
             let message = format!("This server has an agent of its own called {name}. Choose another name.");
             return Err(Error::new(ErrorKind::Conflict, "already_exists", message));
         }
-        self.remote_agent(name, new.clone())?.checked(self.limits())?;
-        let registered = retry_races!(self.store_type(who, name, &new, given.as_deref().map(str::trim)).await)?;
+        let new = RemoteType { name: name.to_owned(), registered_by: who.id.clone(), registration: new };
+        self.remote_agent(new.clone())?.checked(self.limits())?;
+        let registered = retry_races!(self.store_type(who, &new, given.as_deref().map(str::trim)).await)?;
         self.catch_up(name).await.map(|()| registered)
     }
 
-    async fn store_type(
-        &self,
-        who: &Principal,
-        name: &str,
-        new: &Registration,
-        given: Option<&str>,
-    ) -> Result<Registered, Error> {
-        let (stored, origin) = (TYPES.get(self.store(), name).await?, origin_of(&new.url)?);
+    async fn store_type(&self, who: &Principal, new: &RemoteType, given: Option<&str>) -> Result<Registered, Error> {
+        let name = &new.name;
+        let (stored, origin) = (TYPES.get(self.store(), name).await?, origin_of(&new.registration.url)?);
+        stored.iter().try_for_each(|stored| check_may_change(who, &stored.value))?;
         let kept = match self.reveal(&Holder::Installation, &secret_name(name)).await {
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
             // Registering again is how a damaged one is replaced.
@@ -126,13 +133,12 @@ impl Runtime {
     /// A registration, without its secret.
     pub async fn registered_type(&self, who: &Principal, name: &str) -> Result<RemoteType, Error> {
         check_admin(who)?;
-        let stored = TYPES.get(self.store(), name).await?.ok_or_else(|| unregistered(name))?;
-        Ok(RemoteType { name: stored.key, registration: stored.value })
+        Ok(TYPES.get(self.store(), name).await?.ok_or_else(|| unregistered(name))?.value)
     }
 
     /// Erases a registration and its secret. Its conversations can still be read, and go on if it comes back.
     pub async fn unregister_type(&self, who: &Principal, name: &str) -> Result<(), Error> {
-        self.registered_type(who, name).await?;
+        check_may_change(who, &self.registered_type(who, name).await?)?;
         let mut writes = self.plan_secret_removal(&Holder::Installation, &secret_name(name), &as_keeper(who))?;
         writes.push(TYPES.delete(name));
         self.commit_records(Vec::new(), writes).await?;
@@ -143,24 +149,24 @@ impl Runtime {
     ///
     /// This is for the program that embeds the runtime, so it checks no role.
     pub async fn handler_of(&self, name: &str) -> Result<(String, Secret), Error> {
-        let url = TYPES.get(self.store(), name).await?.ok_or_else(|| unregistered(name))?.value.url;
+        let url = TYPES.get(self.store(), name).await?.ok_or_else(|| unregistered(name))?.value.registration.url;
         let secret = self.reveal(&Holder::Installation, &secret_name(name)).await?;
         let revoked = || Error::forbidden(format!("The signing secret of {name} was revoked. Register it again."));
         Ok((url, secret.ok_or_else(revoked)?))
     }
 
-    fn remote_agent(&self, name: &str, registration: Registration) -> Result<Agent, Error> {
+    fn remote_agent(&self, RemoteType { name, registered_by, registration }: RemoteType) -> Result<Agent, Error> {
         let maker = self.0.remotes.maker.as_ref();
         let mut agent =
-            maker.ok_or_else(|| Error::forbidden("This server takes no remote handlers."))?(name, registration);
-        agent.is_remote = true;
+            maker.ok_or_else(|| Error::forbidden("This server takes no remote handlers."))?(&name, registration);
+        agent.registered_by = Some(registered_by);
         Ok(agent)
     }
 
     /// Serves this entity type as it is registered now. It reads nothing for an agent of this process's own.
     pub(crate) async fn catch_up(&self, name: &str) -> Result<(), Error> {
         let remotes = &self.0.remotes;
-        let is_own = self.agent(name).is_ok_and(|agent| !agent.is_remote);
+        let is_own = self.agent(name).is_ok_and(|agent| !agent.is_remote());
         if is_own || remotes.maker.is_none() || address::check_part("", name).is_err() {
             return Ok(());
         }
@@ -174,7 +180,7 @@ impl Runtime {
         if version == served() {
             return Ok(());
         }
-        let agent = stored.map(|stored| self.remote_agent(name, stored.value)).transpose()?;
+        let agent = stored.map(|stored| self.remote_agent(stored.value)).transpose()?;
         if let Err(refusal) = self.set_agents(&format!("remote/{name}"), agent.into_iter().collect()) {
             tracing::warn!("the registered entity type {name} cannot be served: {refusal}");
         }

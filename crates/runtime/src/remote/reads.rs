@@ -1,10 +1,9 @@
 //! What a handler in another process reads with its wake's token. Each read is the one that a Rust handler makes.
 
-use antiphon_protocol::people::Role;
 use antiphon_protocol::remote::{Read, ReadResult, RevealedSecret};
 use serde_json::{Value, json};
 
-use crate::{Address, Channel, Ctx, Error, ErrorKind, ExposeSecret, Failure, File, Outcome, Runtime, ToolSpec};
+use crate::{Address, Ctx, Error, ErrorKind, ExposeSecret, Failure, File, Outcome, Runtime, ToolSpec};
 
 impl Runtime {
     /// A file that the wake with this [token](Ctx::wake_token) may read.
@@ -19,14 +18,6 @@ impl Runtime {
 }
 
 impl Ctx {
-    /// Refuses a wake in which the principal's memories may be neither read nor changed.
-    pub fn check_memory_access(&self) -> Result<(), Error> {
-        if self.channel() != Channel::Private || self.principal().role == Role::Guest {
-            return Err(Error::forbidden("Memories are kept only in a member's own conversations."));
-        }
-        Ok(())
-    }
-
     /// Stops the child with this id and its descendants, at once. Unlike [`Runtime::stop_task`], it works in a room.
     pub async fn stop_task(&self, id: &str) -> Outcome {
         let entity = self.runtime().store().read(self.entity_id(), Vec::new()).await?.entity;
@@ -57,7 +48,13 @@ async fn answer(ctx: &Ctx, read: Read) -> Outcome<Value> {
         Read::History { turns } => json!(ctx.history(turns).await?),
         Read::Question { key } => json!(ctx.question(&key).await?),
         Read::Task { child } => json!(runtime.child_task(ctx.entity_id(), &child.parse::<Address>()?.id).await?),
-        Read::Schedules => json!(ctx.schedules().await?),
+        Read::Schedules => {
+            let (mut all, own_type) = (ctx.schedules().await?, format!("{}/", ctx.address().kind));
+            if !ctx.is_trusted() {
+                all.retain(|it| it.entity.starts_with(&own_type));
+            }
+            json!(all)
+        }
         Read::Commands => json!(ctx.slash_commands().list().await?),
         Read::Tools => ctx.tools().await?.iter().map(|tool| describe(tool.spec())).collect(),
         Read::Context => json!(ctx.pinned_context().await?),

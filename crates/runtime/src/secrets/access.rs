@@ -65,7 +65,7 @@ impl Runtime {
         if is_confined {
             return asker.as_ref() == Some(entity);
         }
-        self.agent(&entity.kind).is_ok_and(|agent| !agent.is_remote) || asker.is_some_and(|it| it.kind == entity.kind)
+        self.agent(&entity.kind).is_ok_and(|agent| !agent.is_remote()) || asker.is_some_and(|it| it.kind == entity.kind)
     }
 
     /// Adds an effect of `entity` to a commit in the making. The caller has checked that a grant is to its child.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use antiphon_protocol::answer::Submission;
+use antiphon_protocol::answer::{FileRef, Submission};
 use antiphon_protocol::api::SendRequest;
 use antiphon_protocol::chat::Chat;
 use antiphon_protocol::command::SlashCommand;
@@ -190,6 +190,11 @@ impl Bridge {
     pub async fn question(&self, address: &Address, key: &str) -> Result<Option<InteractionRow>, Error> {
         let Some(known) = self.runtime.locate(address).await? else { return Ok(None) };
         self.runtime.row(known.entity.id, INTERACTIONS, key).await?.as_ref().map(decode).transpose()
+    }
+
+    /// One of the files of a question, unless it has been erased.
+    pub async fn file(&self, file: &FileRef) -> Result<Option<crate::File>, Error> {
+        self.runtime.with_content(file.clone()).await
     }
 
     /// Whether this person is among those who may answer it.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Tool;
-use crate::inbox::check_nesting;
+use crate::nesting::check_nesting;
 use crate::records::digest;
 use crate::wake::Resume;
 use crate::{Ctx, Outcome, Pause, Question};

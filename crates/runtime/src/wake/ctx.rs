@@ -328,9 +328,15 @@ impl Ctx {
         proposed: bool,
     ) -> Option<String> {
         let slots = segments.iter_mut().filter_map(Segment::key_slot);
-        let question = slots.fold(None, |_, slot| Some(slot.insert(self.new_key()).clone()));
+        let question = slots.fold(None, |_, slot| Some(slot.insert(self.question_key()).clone()));
         self.push(Effect::Reply(Box::new(NewReply { key, segments, terms, proposed })));
         question
+    }
+
+    /// It sorts beside the wake's other rows, and is still the same in a rerun.
+    fn question_key(&self) -> String {
+        let time = self.message().map(|message| crate::inbox::key_prefix(message.received_at));
+        time.unwrap_or_default() + &self.new_key()
     }
 
     pub(super) fn take_effects(&self) -> Vec<Effect> {

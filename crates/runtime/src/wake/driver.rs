@@ -207,7 +207,7 @@ async fn handle(ctx: &Ctx, stop: &Notify) -> Ended {
 async fn call_handler(agent: &Agent, ctx: &Ctx) -> Ended {
     let run = &ctx.run;
     // A handler in another process reads secrets through a call of its own.
-    if agent.is_remote {
+    if agent.is_remote() {
         ctx.note_secret_read();
     }
     let _turn = run.runtime().turn_to_wake(&run.principal).await;
@@ -306,9 +306,11 @@ async fn plan_failure(
         Resume::Retry { wake: Box::new(run.wake.clone()), turn: run.turn, resume: run.resume.clone().map(Box::new) };
     let terms =
         Terms { continuation: Continuation { resume: Some(resume), ..Continuation::default() }, ..Terms::default() };
-    let offer = NewReply { key: String::new(), segments: vec![Segment::Choice(retry)], terms, proposed: false };
-    row.segments.extend(run.plan_reply(&offer, plan).await?.segments);
-    let error = Some(reason.chars().take(MAX_ERROR_CHARS).collect());
-    plan.put(put(MESSAGES, key, &MessageRow { status: MessageStatus::Failed, error, ..row })?);
+    let error: String = reason.chars().take(MAX_ERROR_CHARS).collect();
+    // The words become the question's prompt, for where it is shown without its reply.
+    let segments = vec![Segment::plain(format!("A reply failed. {error}")), Segment::Choice(retry)];
+    let offer = NewReply { key: String::new(), segments, terms, proposed: false };
+    row.segments.extend(run.plan_reply(&offer, plan).await?.segments.pop());
+    plan.put(put(MESSAGES, key, &MessageRow { status: MessageStatus::Failed, error: Some(error), ..row })?);
     Ok(())
 }

@@ -17,8 +17,8 @@ use super::outbox::Outgoing;
 use super::reply::Terms;
 use super::run::Run;
 use crate::collections::{CONTINUATIONS, INTERACTIONS, MANIFESTS, MESSAGES, SCHEDULES, STATE, decode, put};
-use crate::inbox::check_nesting;
 use crate::interactions::{OpenQuestion, interaction_put};
+use crate::nesting::check_nesting;
 use crate::schedules::schedule_put;
 use crate::{Error, Timer};
 

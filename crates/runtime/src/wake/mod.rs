@@ -70,6 +70,8 @@ pub struct InboxMessage {
     pub payload: Value,
     /// The id of the principal who sent it.
     pub from: String,
+    /// When it arrived. A queued message may run much later.
+    pub received_at: antiphon_protocol::Millis,
     /// The entity that sent it, when a handler did.
     pub via: Option<Address>,
     /// When it closes a question: what was given to [`Question::context`]. Otherwise null.
@@ -83,6 +85,7 @@ impl InboxMessage {
             kind: row.kind.clone(),
             payload: row.payload.clone(),
             from: row.from.clone(),
+            received_at: row.created_at,
             via: row.via.as_deref().and_then(|via| via.parse().ok()),
             context: Value::Null,
         }

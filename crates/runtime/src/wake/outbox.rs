@@ -18,7 +18,8 @@ use super::run::{Holder, Run, persist};
 use super::{Ended, Observation, QueuedWake, Wake};
 use crate::collections::{self, MANIFESTS, OBSERVED, OBSERVERS, ONLY, OUTBOX, decode, put};
 use crate::entities::{may_reach, no_entity};
-use crate::inbox::{check_nesting, inbox_put};
+use crate::inbox::inbox_put;
+use crate::nesting::check_nesting;
 use crate::{Address, Error, system_messages};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

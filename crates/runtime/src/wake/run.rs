@@ -13,7 +13,7 @@ use super::steps::Steps;
 use super::stream::Streams;
 use super::{Resume, Wake};
 use crate::collections::{ACTIVITY, ONLY, put};
-use crate::inbox::inbox_put;
+use crate::inbox::{inbox_put, key_prefix};
 use crate::{Error, ErrorKind, Runtime};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
@@ -120,7 +120,7 @@ impl Run {
     /// It differs between attempts, so that a rerun's reply stands beside the one that was cut off.
     pub(super) fn message_key(&self) -> String {
         let count = self.messages_made.fetch_add(1, Ordering::Relaxed);
-        format!("{}m{}-{count}", self.runtime().key_prefix(), self.holder.lease.epoch)
+        format!("{}m{}-{count}", key_prefix(self.runtime().millis()), self.holder.lease.epoch)
     }
 
     pub(super) fn empty_reply(&self, status: MessageStatus) -> MessageRow {

@@ -15,7 +15,8 @@ use super::effects::{Effect, Plan};
 use super::run::{Run, persist};
 use super::{Ctx, InboxMessage};
 use crate::collections::{COMMANDS, INBOX, STEP_RESULTS, STEPS, decode, put};
-use crate::inbox::{check_nesting, inbox_put};
+use crate::inbox::inbox_put;
+use crate::nesting::check_nesting;
 use crate::{Error, Outcome};
 
 /// Steering sorts first in the queue, so only its front is read.

@@ -161,7 +161,7 @@ async fn updates_are_partial_and_lasting_and_secrets_are_write_only() {
 
     let info = put(&world, json!({ "config": { "key": null, "city": " " } })).await.unwrap();
     assert_eq!((&info["config"], &info["configured"]), (&json!({ "days": 3 }), &json!(false)));
-    assert_eq!(info["status"]["message"], "Not set up yet. It needs: Key.");
+    assert_eq!(info["status"]["message"], "Not set up yet. Fill in Key.");
     assert!(
         world.runtime().reveal(&antiphon_runtime::Holder::Installation, "plugin/weather/key").await.unwrap().is_none()
     );

@@ -142,3 +142,24 @@ async fn more_timers_than_one_batch_all_fire() {
     eventually("every timer", async || chat.rows("schedules").await.is_empty().then_some(())).await;
     assert_eq!(chat.texts().await.len(), 600);
 }
+
+#[tokio::test]
+async fn timers_that_cannot_be_read_do_not_hold_up_the_others() {
+    use antiphon_store::{Collection, Commit, Put, Target, Write};
+
+    let mut world = clockwork("UTC", "2027-01-01T00:00Z").await;
+    let chat = world.chat("bot/a").await;
+    chat.send("at 2027-02-01T00:00Z").await;
+    chat.idle().await;
+    world.crash();
+
+    let store = world.open_store().await;
+    let damaged = |n: u32| Write::Put(Put { due: Some(1), ..Put::new(Collection(7), n.to_string(), "{}", true) });
+    let target = Target::Entity(store.entity("bot", "a").await.unwrap().unwrap().id);
+    store.commit(Commit { target, writes: (0..300).map(damaged).collect(), ..Commit::default() }).await.unwrap();
+    drop(store);
+
+    world.start().await;
+    world.clock.set(at("2027-02-01T00:00Z"));
+    assert_eq!(world.chat("bot/a").await.texts_once(1).await, ["2027-02-01T00:00:00Z"]);
+}

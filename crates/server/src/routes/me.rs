@@ -9,6 +9,7 @@ use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, NoContent, Response};
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
+use futures_util::FutureExt;
 
 use crate::auth::{Caller, session_token};
 use crate::error::{ApiError, ApiResult};
@@ -122,9 +123,18 @@ async fn live(State(app): State<App>, caller: Caller) -> ApiResult<Response> {
     sse::respond(&app.runtime, caller, frame(&serde_json::json!(LiveFrame::Sync).to_string()), feed).await
 }
 
+const CHUNK_BYTES: usize = 64 << 10;
+
 impl sse::Source for Feed {
     async fn frames(&mut self) -> Option<String> {
-        Some(frame(&self.next().await))
+        // What is already waiting goes in the same chunk, since a browser pays for each.
+        let mut frames = frame(&self.next().await);
+        while frames.len() < CHUNK_BYTES
+            && let Some(json) = self.next().now_or_never()
+        {
+            frames.push_str(&frame(&json));
+        }
+        Some(frames)
     }
 }
 

@@ -59,8 +59,8 @@ async fn register(
     Path(TypePath { name }): Path<TypePath>,
     Body(Unread(mut body)): Body<Unread>,
 ) -> ApiResult<Json<Registered>> {
-    // An editor adds the first, and a GET the second.
-    body.retain(|field, _| field != "$schema" && field != "name");
+    // An editor adds the first, and a GET the others.
+    body.retain(|field, _| !["$schema", "name", "registeredBy"].contains(&field.as_str()));
     let registration = remote::read_strictly(&body.into()).map_err(|it| Error::invalid("invalid_body", vec![it]))?;
     Ok(Json(app.runtime.register_type(&caller, &name, registration).await?))
 }

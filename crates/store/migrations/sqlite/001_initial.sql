@@ -62,15 +62,17 @@ create index rows_in_order on rows (entity, collection, ord) where collection > 
 create index rows_queued on rows (entity, rank, ord) where rank is not null;
 create index rows_due on rows (due) where due is not null;
 
+-- A row's tags are found by its body, whose id only grows, so a batch of commits shares the pages that it touches here.
 create table tags (
     id integer primary key,
     tag text not null,
     entity integer not null,
     collection integer not null,
-    key text not null
+    key text not null,
+    body integer not null
 ) strict;
 create index tags_by_name on tags (tag);
-create index tags_by_row on tags (entity, collection, key);
+create index tags_by_body on tags (body);
 
 create table records (
     space text not null,

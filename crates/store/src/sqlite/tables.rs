@@ -81,6 +81,8 @@ impl Tables for &Connection {
     }
 
     fn erase(&mut self, entity: &Entity) -> Result<Vec<String>, Error> {
+        let untag = "delete from tags where body in (select body from rows where entity = ? and tagged) returning tag";
+        let tags = column(self, untag, [entity.id])?;
         for sql in [
             "delete from bodies where id in (select body from log where entity = ?)",
             "delete from bodies where id in (select body from rows where entity = ? and not logged)",
@@ -91,7 +93,7 @@ impl Tables for &Connection {
         ] {
             run(self, sql, [entity.id])?;
         }
-        column(self, "delete from tags where entity = ? returning tag", [entity.id])
+        Ok(tags)
     }
 
     fn head(&mut self, (entity, collection, key): RowId) -> Result<Option<Head<i64>>, Error> {
@@ -126,8 +128,8 @@ impl Tables for &Connection {
             params![entity, collection, put.key, order, version, body, put.logged, tagged, rank, held, put.due],
         )?;
         for tag in &put.tags {
-            let sql = "insert into tags (tag, entity, collection, key) values (?, ?, ?, ?)";
-            run(self, sql, (tag, entity, collection, &put.key))?;
+            let sql = "insert into tags (tag, entity, collection, key, body) values (?, ?, ?, ?, ?)";
+            run(self, sql, (tag, entity, collection, &put.key, body))?;
         }
         Ok(body)
     }
@@ -137,7 +139,9 @@ impl Tables for &Connection {
     }
 
     fn untag(&mut self, (entity, collection, key): RowId) -> Result<Vec<String>, Error> {
-        let sql = "delete from tags where entity = ? and collection = ? and key = ? returning tag";
+        let sql =
+            "delete from tags where body = (select body from rows where entity = ? and collection = ? and key = ?)
+                   returning tag";
         column(self, sql, (entity, collection.0, key))
     }
 

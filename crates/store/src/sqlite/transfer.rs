@@ -40,7 +40,8 @@ fn statements(part: Part) -> (&'static str, &'static [&'static str]) {
         ),
         Part::Tags => (
             "select tag, entity, collection, key from tags order by id",
-            &["insert into tags (tag, entity, collection, key) values (cast(? as text), ?, ?, cast(? as text))"],
+            &["insert into tags (tag, entity, collection, key, body) select cast(?1 as text), entity, collection, key, body
+               from rows where entity = ?2 and collection = ?3 and key = cast(?4 as text)"],
         ),
         Part::Records => (
             "select space, key, version, tag, expires, entity, body from records order by space, key",

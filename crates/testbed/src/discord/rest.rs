@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
-use axum::extract::State;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
@@ -15,6 +15,7 @@ use tokio::net::TcpListener;
 
 use super::world::{Request, World, items, text};
 use super::{Shared, TOKEN, ids, rules};
+use crate::parameters::{self, Upload};
 use crate::platform::{Mishap, Place};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -23,6 +24,7 @@ const PER_SECOND: usize = 50;
 const BUCKET_SIZE: usize = 5;
 const BUCKET_LIFE: Duration = Duration::from_secs(5);
 const NONCE_LIFE: Duration = Duration::from_secs(3 * 60);
+const FILE_BYTES: usize = 10 << 20;
 const MESSAGE_CONTENT_FLAG: u64 = 1 << 19;
 
 /// Why a request did not succeed.
@@ -49,21 +51,25 @@ pub(super) const UNKNOWN_MESSAGE: Refusal = Refusal::Error(404, 10008, "Unknown 
 
 pub(super) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, Router::new().fallback(handle).with_state(shared)).await.expect("serving never ends");
+    axum::serve(listener, Router::new().fallback(handle).layer(DefaultBodyLimit::disable()).with_state(shared))
+        .await
+        .expect("serving never ends");
 }
 
 async fn handle(State(shared): State<Arc<Shared>>, method: Method, uri: Uri, sent: HeaderMap, body: Bytes) -> Response {
     let path = uri.path().strip_prefix("/api/v10");
+    let (mut body, upload) = parameters::read(&sent, body).await;
     let body = match uri.query() {
         Some(query) => query.split('&').filter_map(|pair| pair.split_once('=')).collect(),
-        None => serde_json::from_slice(&body).unwrap_or_default(),
+        None if upload.is_some() => body["payload_json"].take(),
+        None => body,
     };
     let request = Request { method: method.to_string(), path: path.unwrap_or(uri.path()).to_owned(), body };
     shared.change(|world| {
         let mut headers = HeaderMap::new();
         let response = match path {
             Some(_) => {
-                let answer = world.answer(&request, &sent, &mut headers);
+                let answer = world.answer(&request, upload, &sent, &mut headers);
                 world.respond(&request, answer)
             }
             None => world.file(&request.path, &sent),
@@ -106,7 +112,13 @@ impl World {
         (StatusCode::from_u16(status).expect("a real status"), Json(body)).into_response()
     }
 
-    fn answer(&mut self, request: &Request, sent: &HeaderMap, headers: &mut HeaderMap) -> Answer {
+    fn answer(
+        &mut self,
+        request: &Request,
+        upload: Option<Upload>,
+        sent: &HeaderMap,
+        headers: &mut HeaderMap,
+    ) -> Answer {
         let header = |name: &str| sent.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
         let (method, body) = (request.method.as_str(), &request.body);
         let path: Vec<&str> = request.path.split('/').skip(1).collect();
@@ -157,7 +169,7 @@ impl World {
             }
             (_, ["channels", id, rest @ ..]) => {
                 let place = ids::place_of(id).ok_or(Refusal::Breach(404, 10003, "Unknown Channel".into()))?;
-                self.in_channel(method, place, rest, body, headers)
+                self.in_channel(method, place, rest, (body, upload), headers)
             }
             _ => Err(Refusal::Breach(404, 0, "no such route".into())),
         }
@@ -168,7 +180,7 @@ impl World {
         method: &str,
         place: Place,
         path: &[&str],
-        body: &Value,
+        (body, upload): (&Value, Option<Upload>),
         headers: &mut HeaderMap,
     ) -> Answer {
         let (now, channel) = (self.clock.elapsed(), ids::channel(place));
@@ -185,7 +197,7 @@ impl World {
             ("POST", ["typing"]) => self.spend("typing", &channel, headers).map(|()| Value::Null),
             ("POST", ["messages"]) => {
                 self.spend("create", &channel, headers)?;
-                self.despite_mishaps(place, |world| world.create(place, body))
+                self.despite_mishaps(place, |world| world.create(place, body, upload))
             }
             ("PATCH", ["messages", id]) => {
                 self.spend("edit", &channel, headers)?;
@@ -239,8 +251,14 @@ impl World {
         }
     }
 
-    fn create(&mut self, place: Place, body: &Value) -> Answer {
-        rules::message(body)?;
+    fn create(&mut self, place: Place, body: &Value, upload: Option<Upload>) -> Answer {
+        match &upload {
+            None => rules::message(body)?,
+            Some(file) if file.content.len() > FILE_BYTES => {
+                return Err(Refusal::Breach(413, 40005, "Request entity too large".into()));
+            }
+            Some(file) => rules::attachment(body, &file.field)?,
+        }
         if matches!(place, Place::Private(person) if self.blocked.contains(&person)) {
             return Err(Refusal::Error(403, 50007, "Cannot send messages to this user"));
         }
@@ -251,6 +269,8 @@ impl World {
             return self.message(*place, id).map(|message| message.object()).ok_or(UNKNOWN_MESSAGE);
         }
         let object = self.post(place, body);
+        let posted = self.live_message(place, text(&object["id"])).ok_or(UNKNOWN_MESSAGE)?;
+        posted.seen.file = upload.map(|file| (text(&body["attachments"][0]["filename"]).to_owned(), file.content));
         self.nonces.extend(nonce.map(|nonce| (nonce.to_owned(), (now, place, text(&object["id"]).to_owned()))));
         Ok(object)
     }

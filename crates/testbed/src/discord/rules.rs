@@ -59,6 +59,14 @@ pub(super) fn message(body: &Value) -> Verdict {
     distinct(rows.iter().flat_map(|row| items(&row["components"])), "custom_id")
 }
 
+/// A message that is one file, which came as this field of the form.
+pub(super) fn attachment(body: &Value, field: &str) -> Verdict {
+    length(body, "nonce", 0..=25)?;
+    let described = &list(body, "attachments", 1..=1)?[0];
+    require(field == format!("files[{}]", described["id"]), "the attachment's id is not its field's number")?;
+    length(described, "filename", 1..=1024)
+}
+
 fn button(button: &Value) -> Verdict {
     require(button["type"] == BUTTON, "a select shares its row")?;
     length(button, "label", 1..=80)?;

@@ -181,7 +181,15 @@ impl World {
 
     /// Adds a message of the bot's, and gives its object. As on Discord, the bot hears it too.
     pub(super) fn post(&mut self, place: Place, body: &Value) -> Value {
-        let seen = Seen { id: self.next_id(), place, text: String::new(), code: vec![], controls: vec![], edits: 0 };
+        let seen = Seen {
+            id: self.next_id(),
+            place,
+            text: String::new(),
+            code: vec![],
+            controls: vec![],
+            file: None,
+            edits: 0,
+        };
         let mut message =
             BotMessage { body: body.clone(), seen, deleted: false, sent_at: Instant::now(), ever: Vec::new() };
         message.draw();

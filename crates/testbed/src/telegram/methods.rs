@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Json;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{Path, State as Given};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::{BOT_ID, Sent, Shared, State, TOKEN, USERNAME, checks};
+use crate::parameters::{self, Upload};
 use crate::platform::{Mishap, Seen};
 
 /// For all chats, for any one, and for a group: how many writes, in how many seconds.
@@ -39,13 +40,15 @@ fn because<T>(status: u16, description: &'static str) -> Result<T, Refusal> {
 pub(super) async fn call(
     Given(shared): Given<Arc<Shared>>,
     Path((bot, method)): Path<(String, String)>,
-    Json(body): Json<Value>,
+    headers: HeaderMap,
+    body: Bytes,
 ) -> Response {
+    let (body, upload) = parameters::read(&headers, body).await;
     shared.state.lock().traffic.push(json!({ "method": method, "body": body }));
     let result = match method.as_str() {
         _ if bot != format!("bot{TOKEN}") || shared.state.lock().revoked => because(401, "Unauthorized"),
         "getUpdates" => get_updates(&shared, &body).await,
-        _ => shared.state.lock().call(&method, &body, shared.clock.elapsed()),
+        _ => shared.state.lock().call(&method, &body, upload, shared.clock.elapsed()),
     };
     let (status, description, parameters) = match result {
         Ok(result) => {
@@ -107,10 +110,17 @@ async fn get_updates(shared: &Shared, body: &Value) -> Result<Value, Refusal> {
 }
 
 impl State {
-    fn call(&mut self, method: &str, body: &Value, now: Duration) -> Result<Value, Refusal> {
+    fn call(&mut self, method: &str, body: &Value, upload: Option<Upload>, now: Duration) -> Result<Value, Refusal> {
         match method {
             "getMe" => return Ok(json!({ "id": BOT_ID, "is_bot": true, "first_name": "Bot", "username": USERNAME })),
-            "sendMessage" | "editMessageText" => return self.write(method, body, now),
+            "sendMessage" | "editMessageText" => return self.write(method, body, None, now),
+            "sendDocument" => {
+                let file = upload.filter(|it| it.field == "document").ok_or("there is no document".to_owned())?;
+                if file.content.is_empty() {
+                    return because(400, "Bad Request: file must be non-empty");
+                }
+                return self.write(method, body, Some((file.name, file.content)), now);
+            }
             "getFile" => {
                 let index = body["file_id"].as_str().and_then(|id| id.parse::<usize>().ok());
                 let (index, file) =
@@ -193,7 +203,13 @@ impl State {
         Ok(())
     }
 
-    fn write(&mut self, method: &str, body: &Value, now: Duration) -> Result<Value, Refusal> {
+    fn write(
+        &mut self,
+        method: &str,
+        body: &Value,
+        file: Option<(String, Vec<u8>)>,
+        now: Duration,
+    ) -> Result<Value, Refusal> {
         let chat = self.reach(&body["chat_id"], now)?;
         if body["message_thread_id"].as_i64().is_some_and(|topic| self.deleted_topics.contains(&topic)) {
             return because(400, "Bad Request: message thread not found");
@@ -210,12 +226,15 @@ impl State {
             Some(Mishap::BadMarkup) => return because(400, "Bad Request: can't parse entities"),
             Some(Mishap::LostReply) | None => {}
         }
-        let ((text, code), controls) = (checks::text(body)?, checks::keyboard(body)?);
+        let (text, code) = if file.is_some() { Default::default() } else { checks::text(body)? };
+        let controls = checks::keyboard(body)?;
         let (place, id) = (self.place(chat, body["message_thread_id"].as_i64()), body["message_id"].as_i64());
         let id = id.unwrap_or(self.last_message_id + 1);
-        let (seen, messages) =
-            (Seen { id: id.to_string(), place, text, code, controls, edits: 0 }, self.sent.entry(chat).or_default());
-        if method == "sendMessage" {
+        let (seen, messages) = (
+            Seen { id: id.to_string(), place, text, code, controls, file, edits: 0 },
+            self.sent.entry(chat).or_default(),
+        );
+        if method != "editMessageText" {
             messages.push(Sent { seen, body: body.clone() });
             self.last_message_id = id;
             self.last_sent_at.insert(chat, Instant::now());

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Router;
+use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use parking_lot::Mutex;
@@ -137,6 +138,7 @@ impl Telegram {
         let router = Router::new()
             .route("/{bot}/{method}", post(methods::call))
             .route("/file/{bot}/files/{index}", get(methods::file))
+            .layer(DefaultBodyLimit::disable())
             .with_state(shared.clone());
         let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
         let url = format!("http://{}", listener.local_addr().expect("an address"));

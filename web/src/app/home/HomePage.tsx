@@ -78,7 +78,6 @@ function Questions({ list }: { list: ConversationList }): JSX.Element {
             {value?.questions.map((question) => (
               <li key={question.key} class="home-question">
                 <Source question={question} list={list} />
-                {isRetry(question.value) && <p>A reply failed.</p>}
                 <LoneQuestion question={question} onClosed={() => followed.reread().then(() => done("Sent."))} />
               </li>
             ))}
@@ -87,10 +86,6 @@ function Questions({ list }: { list: ConversationList }): JSX.Element {
       }
     </Part>
   );
-}
-
-function isRetry({ block, prompt }: InteractionRow): boolean {
-  return block.kind === "choice" && block.scope === "retry" && !prompt;
 }
 
 /** Who asked, where and when. The conversation is a link only for someone who can read it. */

@@ -1,8 +1,10 @@
 use antiphon_agent::scripted::{Script, ScriptedModel};
+use antiphon_testbed::platform::{Place, Platform};
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::{Puppet, assert_fails, yes_or_no};
+use crate::discord::{paired, sees};
 use crate::harness::{Reply, Server, eventually, text};
 use crate::model::configure;
 use crate::modelled::widget;
@@ -301,4 +303,23 @@ async fn steering_memory_progress_observing_and_naming_a_secret_work() {
     let call = puppet.next("observation").await;
     assert_eq!(call.data()["entity"], "playground/b");
     assert_eq!(call.read(json!({ "type": "secret", "secret": "pin" })).await["value"], "canary-pin");
+    call.effects(json!([{ "type": "unobserve", "entity": "playground/b" }, { "type": "reply", "text": "Resting" }]));
+    chat.reply_saying("Resting").await;
+    eventually("the wake to end", async || (chat.get("").await.ok()["busy"] == false).then_some(())).await;
+    other.say("unheard").await;
+    eventually("the other to end", async || (other.get("").await.ok()["busy"] == false).then_some(())).await;
+    chat.send("go").await.ok();
+    assert_eq!(puppet.any().await.json["type"], "input");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_question_can_be_for_a_whole_room() {
+    let (server, puppet, room) = (Server::start(), Puppet::start().await, Place::Room(1));
+    puppet.serve(&server.owner, "desk", json!({})).await;
+    let discord = paired(&server, "desk").await;
+    discord.say(1, room, "go").await;
+    let ask = |text, of_room| json!({ "type": "ask", "text": text, "widget": yes_or_no(), "ofRoom": of_room });
+    puppet.next("input").await.effects(json!([ask("Lunch?", true), ask("Pay?", false)]));
+    assert_eq!(sees(&discord, room, "Lunch?").await.text, "Lunch?");
+    assert!(sees(&discord, room, "Pay?").await.text.contains("For "));
 }

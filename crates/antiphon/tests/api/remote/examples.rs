@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use antiphon_agent::scripted::{Script, ScriptedModel};
-use antiphon_testbed::FastClock;
 use antiphon_testbed::discord::Discord;
-use antiphon_testbed::platform::{Fill, Place, Platform, Seen};
-use reqwest::Method;
+use antiphon_testbed::platform::{Fill, Place, Platform};
 use serde_json::json;
 
 use super::{SECRET, assert_fails, register};
+use crate::discord::{paired, sees};
 use crate::harness::{Chat, Server, antiphon, eventually, text};
 use crate::model::configure;
 
@@ -76,35 +75,23 @@ async fn typescript_takes_a_lunch_order() {
     assert_fails(&chat.say("Hello?").await, "401");
 }
 
-async fn sees(discord: &Discord, person: u32, words: &str) -> Seen {
-    discord
-        .until(words, || discord.messages(Place::Private(person)).into_iter().rfind(|it| it.text.contains(words)))
-        .await
-}
-
 #[tokio::test(flavor = "multi_thread")]
 async fn python_has_an_expense_approved_on_discord_and_lets_another_expire() {
     const APPROVER: u32 = 1;
     const CLAIMANT: u32 = 2;
-    let (server, discord) = (Server::start(), Discord::start(FastClock::new(1)).await);
+    let server = Server::start();
     let start = |variables: &[(&str, &str)]| {
         let mut python = Command::new("python3");
         python.arg(in_checkout("examples/remote-python/expenses.py")).envs(variables.iter().copied());
         Example::start(&server, &mut python, "expenses", "examples/remote-python/expenses.json")
     };
-    let (example, owner, mut config) = (start(&[]), &server.owner, discord.config());
-    config["agent"] = "expenses".into();
-    owner.call(Method::PUT, "/api/plugins/discord", json!({ "enabled": true, "config": config })).await.ok();
-    let code =
-        async || owner.post("/api/pairing/discord/codes", json!({})).await.json["code"].as_str().map(str::to_owned);
-    let code = eventually("a pairing code", code).await;
-    discord.command(APPROVER, Place::Private(APPROVER), "start", &[("code", &code)]).await;
-    sees(&discord, APPROVER, "now paired").await;
+    let (example, owner) = (start(&[]), &server.owner);
+    let discord = paired(&server, "expenses").await;
     discord.say(CLAIMANT, Place::Private(CLAIMANT), "hello").await;
     let request = format!("/api/pairing/discord/requests/{}", Discord::account(CLAIMANT));
     let approve = async || (owner.post(&request, json!({ "decision": "approve" })).await.status < 300).then_some(());
     eventually("the claimant to knock", approve).await;
-    sees(&discord, CLAIMANT, "let you in").await;
+    sees(&discord, Place::Private(CLAIMANT), "let you in").await;
 
     let claim = async |person: u32, amount: &str, purpose: &str| {
         let home = Place::Private(person);
@@ -114,22 +101,24 @@ async fn python_has_an_expense_approved_on_discord_and_lets_another_expire() {
         assert_eq!(discord.fill(person, &form, &[("Receipt", Fill::Upload("taxi.pdf", RECEIPT))]).await, [""; 0]);
     };
     claim(CLAIMANT, "42.5", "a *taxi*").await;
-    let asked = sees(&discord, APPROVER, "Person 2 claims €42.50 for a *taxi*").await;
-    assert!(sees(&discord, CLAIMANT, "Waiting for").await.controls.is_empty());
+    let asked = sees(&discord, Place::Private(APPROVER), "Person 2 claims €42.50 for a *taxi*").await;
+    assert!(sees(&discord, Place::Private(CLAIMANT), "Waiting for").await.controls.is_empty());
     let saved = std::fs::read_dir(server.home.path().join("receipts")).unwrap().next().unwrap().unwrap();
     assert!(
         asked.text.contains(saved.file_name().to_str().unwrap()) && std::fs::read(saved.path()).unwrap() == RECEIPT
     );
+    let shown = discord.messages(Place::Private(APPROVER)).into_iter().find_map(|it| it.file);
+    assert_eq!(shown, Some(("taxi.pdf".to_owned(), RECEIPT.to_vec())));
 
     // The claim outlives the process that took it.
     let _restarted = start(&[("DEADLINE_SECONDS", "1")]);
     drop(example);
     discord.tap(APPROVER, &asked, "Approve").await;
-    sees(&discord, CLAIMANT, "approved €42.50 for a *taxi*.").await;
+    sees(&discord, Place::Private(CLAIMANT), "approved €42.50 for a *taxi*.").await;
 
     // Nobody approves their own, and there is no other admin.
     claim(APPROVER, "9", "lunch").await;
-    sees(&discord, APPROVER, "Nobody decided on €9.00 for lunch in time").await;
+    sees(&discord, Place::Private(APPROVER), "Nobody decided on €9.00 for lunch in time").await;
     let own = owner.get("/api/entities").await.ok()["entities"][0]["id"].take();
     let own = Chat { api: owner.clone(), path: format!("/api/entities/expenses/{}", own.as_str().unwrap()) };
     let question = own.rows("interactions").await.pop().unwrap();

@@ -3,7 +3,9 @@
 mod delivery;
 mod effects;
 mod examples;
+mod model;
 mod registration;
+mod trust;
 
 use std::convert::Infallible;
 use std::time::Duration;

@@ -50,7 +50,9 @@ async fn a_registration_is_checked_repeatable_and_lasting() {
         assert_eq!((refused.status, &refused.json["error"]["details"][0]["path"]), (422, &json!(path)), "{refused:?}");
     }
     assert_eq!(register(&admin, "assistant", json!({ "url": url })).await.status, 409);
-    assert_eq!(register(&admin, "desk", json!({ "url": url, "plugins": true })).await.status, 403);
+    for owners_alone in ["plugins", "skills"] {
+        assert_eq!(register(&admin, "desk", json!({ "url": url, owners_alone: true })).await.status, 403);
+    }
     assert_eq!(admin.get("/api/entity-types/desk").await.status, 404);
 
     let made = register(&admin, "desk", json!({ "url": url })).await.ok()["secret"].take();

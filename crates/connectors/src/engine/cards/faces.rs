@@ -64,7 +64,7 @@ pub(in crate::engine) fn is_for_asker_alone(question: &InteractionRow) -> bool {
 }
 
 impl Courier {
-    /// `None` leaves the message as it is.
+    /// `question` is the card's, unless it was deleted. `None` leaves the message as it is.
     pub(in crate::engine) async fn face(
         &self,
         id: &str,
@@ -75,14 +75,11 @@ impl Courier {
     ) -> Result<Option<Face>, Setback> {
         let mut controls = self.bot.controls(id, 0);
         Ok(Some(match &card.about {
-            About::Question { address, key } => {
-                let read = if question.is_none() { self.bot.bridge.question(address, key).await? } else { None };
-                match question.or(read.as_ref()) {
-                    None => Face::closed(RichText::italic("This conversation was deleted.")),
-                    Some(row) if row.status != InteractionStatus::Open => self.receipt(row),
-                    Some(row) => return self.asking((id, card, draft), (address, key, row), changes).await,
-                }
-            }
+            About::Question { address, key } => match question {
+                None => Face::closed(RichText::italic("This conversation was deleted.")),
+                Some(row) if row.status != InteractionStatus::Open => self.receipt(row),
+                Some(row) => return self.asking((id, card, draft), (address, key, row), changes).await,
+            },
             About::Followups { options, .. } if draft.stage == Stage::Used => {
                 let used = usize::try_from(draft.page).ok().and_then(|index| options.get(index));
                 Face::closed(RichText::plain(format!("› {}", used.map_or("", |option| &option.label))))

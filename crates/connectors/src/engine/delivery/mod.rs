@@ -4,6 +4,7 @@
 //! the posts afresh, so whatever changed meanwhile is merged.
 
 mod compose;
+mod files;
 mod pace;
 mod replies;
 mod words;

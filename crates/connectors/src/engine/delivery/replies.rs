@@ -18,7 +18,7 @@ const SHORTEST_DRAFT: usize = 12;
 /// How long a tap on a closed card is still told why it does nothing.
 const CLOSED_LIFE: Duration = Duration::from_hours(7 * 24);
 /// How long suggestions can be used.
-const SUGGESTION_LIFE: Duration = Duration::from_hours(30 * 24);
+pub(super) const SUGGESTION_LIFE: Duration = Duration::from_hours(30 * 24);
 
 /// A conversation, and its incarnation.
 pub(super) type Home<'a> = (&'a Address, Anchor);
@@ -167,11 +167,19 @@ impl Courier {
     ) -> Result<Option<Shown>, Setback> {
         let bridge = &self.bot.bridge;
         let draft: Draft = bridge.note(&draft_key(id, None)).await?.value.unwrap_or_default();
+        let read = match (&card.about, question) {
+            (About::Question { address, key }, None) => bridge.question(address, key).await?,
+            _ => None,
+        };
+        let question = question.or(read.as_ref());
         let moves = card.shown.is_some() && card.anchor.is_some() && new.is_none() && draft.turn != card.turn;
         let Some(Face { text, rows, life, listener }) = self.face(id, &card, &draft, question, changes).await? else {
             return Ok(card.shown);
         };
         if life != Life::Closed && (new.is_some() || card.shown.is_none()) {
+            if let Some(question) = question {
+                self.show_files(id, card.anchor, question).await?;
+            }
             // It is stored before it is seen, so that no tap or typed answer can come first.
             let mut early = bridge.changes();
             early.keep(&card_key(id), &card, card.anchor, Some(SUGGESTION_LIFE))?;

@@ -128,14 +128,15 @@ impl Event<'_> {
                 bot.bridge.interrupt(&address, self.changes).await.map(|()| response)
             }
             "agent" if person.role != Role::Owner => self.tell("/agent is only for the owner.").await,
-            "agent" if !bot.agents().iter().any(|agent| agent.name == text) => {
+            "agent" if bot.agent_named(text).is_none() => {
                 let current = bot.bridge.bound(chat).await?.map_or_else(|| bot.agent(), |address| address.kind);
                 let known: Vec<String> = bot.agents().into_iter().map(|agent| agent.name).collect();
                 self.tell(format!("This chat's agent is {current}. After /agent, name one of: {}.", known.join(", ")))
                     .await
             }
             _ => {
-                let chosen = (name == "agent").then_some(text);
+                let chosen = bot.agent_named(text).filter(|_| name == "agent");
+                let chosen = chosen.as_deref();
                 let with = chosen.map(|agent| format!(" with {agent}")).unwrap_or_default();
                 self.say(Say::Text(format!("This is a new conversation{with}. The last one stays in the app.")))?;
                 self.set_focus(from, Focus::default())?;

@@ -25,7 +25,7 @@ macro_rules! surface_suite {
                 a_time_zone_is_asked_for_once;
             questions: long_values_and_many_options_stay_reachable stale_and_repeated_taps_change_nothing
                 only_the_person_asked_can_answer a_question_of_another_reaches_their_private_chat
-                a_tap_is_acknowledged_before_the_handler_ends;
+                a_tap_is_acknowledged_before_the_handler_ends files_reach_only_those_who_are_asked;
             secrets: a_secret_asked_in_a_room_goes_through_a_private_link
                 with_no_public_url_the_app_takes_it_through_a_port_forward
                 a_form_takes_its_secret_on_the_secure_page a_pasted_key_is_deleted_and_not_stored;

@@ -143,7 +143,7 @@ pub(crate) async fn a_paired_person_can_sign_in<P: Surface>() {
 pub(crate) async fn new_and_agent_start_afresh<P: Surface>() {
     let rig = Rig::<P>::start().await;
     let mut seen = Vec::new();
-    for command in ["/start", "/new", "/agent other", "/new"] {
+    for command in ["/start", "/new", "/agent Other", "/new"] {
         rig.platform.say(OWNER, HOME, command).await;
         rig.settle(OWNER, HOME).await;
         let address = rig.conversation(P::ID).await;

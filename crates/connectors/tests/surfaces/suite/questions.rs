@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use antiphon::prelude::*;
-use antiphon_testbed::platform::Place;
+use antiphon_testbed::platform::{Mishap, Place};
 
 use crate::rig::{HOME, OWNER, Rig, Surface};
 
@@ -126,4 +126,37 @@ pub(crate) async fn a_tap_is_acknowledged_before_the_handler_ends<P: Surface>() 
     rig.platform.command(OWNER, HOME, "stop", &[]).await;
     assert!(rig.sees(HOME, "(Interrupted)").await.text.starts_with("Thinking"));
     rig.sees(HOME, "got: y").await;
+}
+
+pub(crate) async fn files_reach_only_those_who_are_asked<P: Surface>() {
+    let (rig, theirs, room) = (Rig::<P>::start().await, Place::Private(2), Place::Room(1));
+    let approver = rig.approve(2).await;
+    let files = |place| rig.platform.messages(place).into_iter().filter_map(|it| it.file).collect::<Vec<_>>();
+    let ask = async |place, name: &str, content: &[u8], question: Question| {
+        let script = rig.does(move |ctx| {
+            ctx.ask(question.clone().file(&ctx.input().unwrap().attachments()[0].id));
+        });
+        rig.platform.send_file(OWNER, place, &script, name, content).await;
+    };
+
+    rig.platform.inject(theirs, Mishap::ServerError);
+    ask(HOME, "reçu 1.txt", b"42 euros", yes_or_no("q").text("Pay?").of(&approver)).await;
+    let asked = rig.sees(theirs, "Pay?").await;
+    assert_eq!(files(theirs), [("reçu 1.txt".to_owned(), b"42 euros".to_vec())]);
+    rig.platform.tap(2, &asked, "Yes").await;
+    rig.sees(HOME, "got: y").await;
+    rig.closes(&asked, "✓ Yes").await;
+    assert_eq!((files(theirs).len(), files(HOME).len()), (1, 0));
+
+    rig.platform.inject(theirs, Mishap::BadMarkup);
+    ask(HOME, "refused.txt", b"words", yes_or_no("q").text("And this?").of(&approver)).await;
+    rig.sees(theirs, "And this?").await;
+    assert_eq!((files(theirs).len(), rig.count(theirs, "refused.txt is with this question on Home")), (1, 1));
+
+    ask(room, "salary.txt", b"words", yes_or_no("q").text("For admins").of_role(Role::Admin)).await;
+    rig.sees(room, "For admins").await;
+    assert_eq!((files(room).len(), rig.count(room, "A file is with this question on Home")), (0, 1));
+    ask(room, "menu.txt", b"soup", yes_or_no("q").text("For all").of_room()).await;
+    rig.sees(room, "For all").await;
+    assert_eq!(files(room), [("menu.txt".to_owned(), b"soup".to_vec())]);
 }
