@@ -10,6 +10,7 @@ import { Button, IconButton } from "../ui/Button";
 import { ConfirmDialog } from "../ui/Dialog";
 import { useAction, useStore } from "../ui/hooks";
 import { Icon, Mark } from "../ui/Icon";
+import { memo } from "../ui/memo";
 import { Notice } from "../ui/Notice";
 import { Segmented } from "../ui/Segmented";
 import { DeleteDialog, RenameDialog } from "./ConversationDialogs";
@@ -53,37 +54,16 @@ export function Sidebar({ me, list, current, unread, links, onClose, onSignOut }
 
   const row = (entity: EntityInfo): JSX.Element => {
     const address = addressOf(entity);
-    const name = nameOf(entity);
     return (
-      <li key={address} class="sidebar-row" data-unread={unread.has(address) || undefined}>
-        <Link href={conversationPath(address)} current={address === current} onFollow={onClose}>
-          <span class="sidebar-name">
-            {name}
-            {!entity.title && <small> {describeMoment(entity.createdAt, me.timeZone)}</small>}
-          </span>
-          {unread.has(address) ? (
-            <span class="unread-dot" role="img" aria-label="unread" />
-          ) : (
-            entity.busy && <Mark active />
-          )}
-        </Link>
-        <div class="sidebar-row-tools">
-          <IconButton
-            size="small"
-            icon="pencil"
-            label={`Rename ${name}`}
-            title="Rename"
-            onClick={() => setAsking({ about: "rename", entity })}
-          />
-          <IconButton
-            size="small"
-            icon="trash"
-            label={`Delete ${name}`}
-            title="Delete"
-            onClick={() => setAsking({ about: "delete", entity })}
-          />
-        </div>
-      </li>
+      <Row
+        key={address}
+        entity={entity}
+        timeZone={me.timeZone}
+        isCurrent={address === current}
+        isUnread={unread.has(address)}
+        onFollow={onClose}
+        onAsk={setAsking}
+      />
     );
   };
 
@@ -144,6 +124,46 @@ export function Sidebar({ me, list, current, unread, links, onClose, onSignOut }
     </nav>
   );
 }
+
+interface RowProps {
+  entity: EntityInfo;
+  timeZone: string;
+  isCurrent: boolean;
+  isUnread: boolean;
+  onFollow?(): void;
+  onAsk(asking: Asking): void;
+}
+
+const Row = memo(({ entity, timeZone, isCurrent, isUnread, onFollow, onAsk }: RowProps): JSX.Element => {
+  const name = nameOf(entity);
+  return (
+    <li class="sidebar-row" data-unread={isUnread || undefined}>
+      <Link href={conversationPath(addressOf(entity))} current={isCurrent} onFollow={onFollow}>
+        <span class="sidebar-name">
+          {name}
+          {!entity.title && <small> {describeMoment(entity.createdAt, timeZone)}</small>}
+        </span>
+        {isUnread ? <span class="unread-dot" role="img" aria-label="unread" /> : entity.busy && <Mark active />}
+      </Link>
+      <div class="sidebar-row-tools">
+        <IconButton
+          size="small"
+          icon="pencil"
+          label={`Rename ${name}`}
+          title="Rename"
+          onClick={() => onAsk({ about: "rename", entity })}
+        />
+        <IconButton
+          size="small"
+          icon="trash"
+          label={`Delete ${name}`}
+          title="Delete"
+          onClick={() => onAsk({ about: "delete", entity })}
+        />
+      </div>
+    </li>
+  );
+});
 
 function byAge(entities: EntityInfo[], timeZone: string): Map<string, EntityInfo[]> {
   const groups = new Map<string, EntityInfo[]>();

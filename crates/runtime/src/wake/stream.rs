@@ -18,8 +18,8 @@ use super::run::{Run, persist};
 use crate::Error;
 use crate::collections::{DELTAS, MESSAGES, put};
 
-/// The least time between two flushes of one wake. The first goes at once.
-pub(super) const FLUSH_INTERVAL: Duration = Duration::from_millis(25);
+/// The least time between two flushes of one wake, which is about a frame on a screen. The first goes at once.
+pub(super) const FLUSH_INTERVAL: Duration = Duration::from_millis(15);
 
 enum Source {
     Markers(Box<Parser>),

@@ -1,5 +1,7 @@
 //! The store on SQLite: one writer thread that groups commits, and a few readers.
 
+mod journal;
+mod line;
 mod open;
 mod queries;
 mod tables;

@@ -43,11 +43,10 @@ pub(super) fn for_writing(file: &Path) -> Result<Connection, Error> {
     open_private(file).map_err(|cause| Error::backend(format!("cannot open {}: {cause}", file.display())))?;
     let db = Connection::open(file)?;
     let pending = pending_migrations(&db, file)?;
-    // A commit writes each page that it touches whole, so small pages are quicker. A longer journal is copied back less
-    // often, but every sync is slower until the file has grown to that length.
+    // A commit writes each page that it touches whole, so small pages are quicker.
     // `fullfsync` is what makes a sync reach the disk on macOS. `secure_delete` zeroes what is erased.
     db.execute_batch(
-        "pragma page_size = 2048; pragma wal_autocheckpoint = 3000;
+        "pragma page_size = 2048;
          pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on; pragma secure_delete = on;
          pragma journal_size_limit = 16777216; pragma cache_size = -8000; pragma temp_store = memory;",
     )?;

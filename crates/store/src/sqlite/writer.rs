@@ -7,13 +7,12 @@ use std::time::Instant;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
+use super::journal::{self, Journal};
+use super::line::Line;
 use super::{tables, transfer};
 use crate::engine;
 use crate::transfer::Loading;
 use crate::{Commit, Error, Listener, Millis, Notice};
-
-/// Bounds how long the first commit of a batch waits for the rest.
-const MAX_BATCH: usize = 1024;
 
 pub(super) enum Job {
     Commit(Commit),
@@ -23,7 +22,7 @@ pub(super) enum Job {
 }
 
 type Reply = oneshot::Sender<Result<(), Error>>;
-type Request = (Job, Reply);
+pub(super) type Request = (Job, Reply);
 
 pub(super) struct Writer {
     running: Option<(mpsc::Sender<Request>, JoinHandle<()>)>,
@@ -34,7 +33,7 @@ impl Writer {
         let (jobs, queue) = mpsc::channel();
         let thread = std::thread::Builder::new()
             .name("store-writer".into())
-            .spawn(move || write_batches(&db, &queue, &listener))
+            .spawn(move || write_batches(&db, Line::new(queue), &listener))
             .map_err(Error::backend)?;
         Ok(Self { running: Some((jobs, thread)) })
     }
@@ -65,18 +64,18 @@ impl Drop for Writer {
     }
 }
 
-fn write_batches(db: &Connection, queue: &mpsc::Receiver<Request>, listener: &OnceLock<Listener>) {
-    while let Ok(first) = queue.recv() {
+fn write_batches(db: &Connection, mut line: Line, listener: &OnceLock<Listener>) {
+    let mut journal = Journal::default();
+    while let Some(jobs) = line.next_batch() {
         let (mut replies, mut notices) = (Vec::new(), Vec::new());
         let (mut sweeps, began) = (false, Instant::now());
-        let jobs = std::iter::once(first).chain(queue.try_iter()).take(MAX_BATCH);
         let jobs = jobs.inspect(|(job, _)| sweeps |= matches!(job, Job::Sweep(_)));
         let written = write_batch(db, jobs, &mut replies, &mut notices);
         crate::metrics::batch(replies.len(), began, written.is_ok());
         match written {
             Ok(()) => {
                 if sweeps || notices.iter().any(|notice| matches!(notice, Notice::Erased(_))) {
-                    empty_journal(db);
+                    journal::empty(db);
                 }
                 if let Some(listener) = listener.get() {
                     notices.into_iter().for_each(listener);
@@ -89,6 +88,7 @@ fn write_batches(db: &Connection, queue: &mpsc::Receiver<Request>, listener: &On
                 replies.iter_mut().for_each(|(_, result)| *result = Err(error.clone()));
             }
         }
+        journal.suit(db, replies.len());
         for (reply, result) in replies {
             let _ = reply.send(result);
         }
@@ -116,11 +116,4 @@ fn write_batch(
         }
     }
     tables::run(db, "commit", ())
-}
-
-/// The journal still holds copies of erased pages until it is emptied.
-fn empty_journal(db: &Connection) {
-    if let Err(error) = db.execute_batch("pragma wal_checkpoint(truncate)") {
-        tracing::warn!(%error, "could not empty the journal after an erase");
-    }
 }

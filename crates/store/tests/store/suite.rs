@@ -26,6 +26,7 @@ macro_rules! run {
             rows_are_found_across_entities_by_due_time_and_tag,
             erasing_takes_everything_of_the_entity_and_never_reuses_its_id,
             records_are_versioned_listed_and_swept,
+            an_entitys_commits_keep_their_order_among_long_ones,
             a_trimmed_log_gives_the_same_rows_from_its_start_and_from_its_floor,
             any_text_is_a_key_up_to_the_limit_and_pages_are_bounded_in_bytes
         );
@@ -321,4 +322,22 @@ pub(crate) async fn a_trimmed_log_gives_the_same_rows_from_its_start_and_from_it
     store.commit(Commit { queue: Queue::Claim, ..to(entity, [queued("work", "a", false)]) }).await.unwrap();
     assert!(!if_idle(tail + 1).await);
     assert_eq!(store.backlog().await.unwrap(), 1);
+}
+
+pub(crate) async fn an_entitys_commits_keep_their_order_among_long_ones(backend: &impl Backend) {
+    let opened = Opened::on(backend).await;
+    let (mut entities, mut commits) = (Vec::new(), Vec::new());
+    for name in ["a", "b", "c", "d", "e"] {
+        entities.push(opened.create(name).await.unwrap());
+    }
+    let sizes = [300, 1, 300, 300, 1, 1];
+    for (round, size) in sizes.into_iter().enumerate() {
+        let writes = (0..size).map(|n| Write::Put(Put::new(PRIVATE, format!("{round} {n:03}"), "0", false)));
+        commits.extend(entities.iter().map(|entity| opened.store.commit(to(*entity, writes.clone()))));
+    }
+    assert!(join_all(commits).await.iter().all(Result::is_ok));
+    for entity in entities {
+        let keys = opened.keys(entity, Query::All(PRIVATE)).await;
+        assert!(keys.is_sorted() && keys.len() == sizes.iter().sum::<usize>());
+    }
 }
