@@ -1,5 +1,6 @@
 //! Wires the store, the runtime and the server together.
 
+use std::fmt;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
@@ -16,7 +17,7 @@ use crate::signals::Signals;
 use crate::{Config, Doorbell, Opening};
 
 /// Why the server could not start or go on.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 pub enum ServeError {
     /// A flag, a variable or `antiphon.toml` is wrong.
     #[error("{0}")]
@@ -38,6 +39,13 @@ pub enum ServeError {
     /// The system failed.
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+/// A `main` that returns it prints this, so it is the sentence too.
+impl fmt::Debug for ServeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 /// A server that has not started yet.

@@ -142,6 +142,9 @@ pub struct EntityTypeInfo {
     pub description: String,
     /// Its static commands.
     pub slash_commands: Vec<SlashCommand>,
+    /// Whether an admin registered it, and not the owner. No client should pick such a one unasked.
+    #[serde(default)]
+    pub by_admin: bool,
 }
 
 /// The kinds of entity that the caller can create. The first is the default.

@@ -29,7 +29,7 @@ pub mod typescript;
 pub mod ui;
 pub mod widgets;
 
-pub use problem::Problem;
+pub use problem::{Problem, pointer_of, pointer_to, read_as};
 
 /// Milliseconds since the Unix epoch.
 pub type Millis = i64;

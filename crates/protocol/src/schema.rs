@@ -76,7 +76,7 @@ pub fn arguments(schema: &Value) -> Result<Vec<Argument>, Problem> {
     properties
         .map(|(name, property)| {
             argument(name, property, required.iter().any(|other| other == name), schema).map_err(|why| {
-                let path = format!("/properties/{}", name.replace('~', "~0").replace('/', "~1"));
+                let path = crate::pointer_to("/properties", name);
                 Problem::new(path, format!("`{name}` {why}."))
             })
         })

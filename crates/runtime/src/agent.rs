@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::people::Role;
-use antiphon_protocol::{Problem, composer};
+use antiphon_protocol::{Problem, composer, read_as};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
@@ -33,22 +33,6 @@ where
         Ok(input) => handler(ctx, input).boxed(),
         Err(problem) => std::future::ready(Err(problem.to_string().into())).boxed(),
     })
-}
-
-pub(crate) fn read_as<T: DeserializeOwned>(value: &Value) -> Result<T, Problem> {
-    serde_path_to_error::deserialize(value)
-        .map_err(|error| Problem::new(pointer(error.path()), error.inner().to_string()))
-}
-
-/// The JSON pointer to where deserializing failed.
-pub fn pointer(path: &serde_path_to_error::Path) -> String {
-    use serde_path_to_error::Segment;
-    let part = |segment: &Segment| match segment {
-        Segment::Seq { index } => Some(format!("/{index}")),
-        Segment::Map { key } => Some(format!("/{}", key.replace('~', "~0").replace('/', "~1"))),
-        Segment::Enum { .. } | Segment::Unknown => None,
-    };
-    path.iter().filter_map(part).collect()
 }
 
 struct MessageType {
@@ -186,6 +170,11 @@ impl Agent {
 
     pub(crate) fn is_remote(&self) -> bool {
         self.registered_by.is_some()
+    }
+
+    /// Who registered it, unless that was the owner.
+    pub(crate) fn admin(&self) -> Option<&str> {
+        self.registered_by.as_deref().filter(|by| *by != crate::OWNER)
     }
 
     pub(crate) fn checked(mut self, limits: &Limits) -> Result<Self, Error> {

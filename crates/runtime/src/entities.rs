@@ -34,6 +34,7 @@ impl Runtime {
         let describe = |agent: Arc<Agent>| EntityTypeInfo {
             name: agent.name.clone(),
             description: agent.description.clone(),
+            by_admin: agent.admin().is_some(),
             slash_commands: self.first_commands(&agent, who.role),
         };
         let usable = self.0.agents.all().into_iter().filter(|agent| !agent.worker && may_use(who, agent));

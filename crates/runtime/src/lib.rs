@@ -56,7 +56,7 @@ mod wake;
 
 pub use crate::access_watch::AccessWatch;
 pub use crate::address::Address;
-pub use crate::agent::{Agent, Failure, Outcome, pointer};
+pub use crate::agent::{Agent, Failure, Outcome};
 pub use crate::clock::{Clock, ManualClock, SystemClock};
 pub use crate::commands::{Command, CommandCall, CommandList, Completing, CompletionQuery, SlashCommands};
 pub use crate::credentials::{Access, Issued};

@@ -67,7 +67,7 @@ fn explain<T: DeserializeOwned>(json: &[u8], error: &serde_json::Error) -> ApiEr
         return Error::invalid("invalid_body", vec![Problem::new("", "The body must be a JSON object.")]).into();
     }
     let located = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(json)).err();
-    let path = located.map(|located| antiphon_runtime::pointer(located.path())).unwrap_or_default();
+    let path = located.map(|located| antiphon_protocol::pointer_of(located.path())).unwrap_or_default();
     Error::invalid("invalid_body", vec![Problem::new(path, format!("{:.300}", error.to_string()))]).into()
 }
 

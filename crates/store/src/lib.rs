@@ -60,7 +60,7 @@ pub trait Store: Send + Sync + 'static {
 
     /// Applies a commit and syncs it.
     ///
-    /// Commits apply in the order of their first polls, and go through even if the future is then dropped.
+    /// An entity's commits apply in the order of their first polls. Each goes through even if its future is then dropped.
     async fn commit(&self, commit: Commit) -> Result<(), Error>;
 
     /// Leases to this process every entity whose holder is dead. Each is announced as [`Notice::Leased`].
@@ -110,6 +110,9 @@ pub trait Store: Send + Sync + 'static {
 
     /// The entity with this type and name.
     async fn entity(&self, kind: &str, name: &str) -> Result<Option<Entity>, Error>;
+
+    /// Whether anyone but `owner` has an entity of this type.
+    async fn others_have(&self, kind: &str, owner: &str) -> Result<bool, Error>;
 
     /// Entities, the most recently changed first, each with its row `with` if it has one.
     async fn entities(

@@ -7,7 +7,7 @@ import { Button, IconButton } from "../ui/Button";
 import { deferred } from "../ui/deferred";
 import { Dialog } from "../ui/Dialog";
 import { EmptyState } from "../ui/EmptyState";
-import { useMediaQuery, useStore } from "../ui/hooks";
+import { useMediaQuery, useStable, useStore } from "../ui/hooks";
 import { ConversationPage } from "./ConversationPage";
 import { nameOf } from "./names";
 import { useEntityTypes } from "./new-conversation";
@@ -57,7 +57,7 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
     return () => void (document.title = "Antiphon");
   }, [title, badge]);
 
-  const closeDrawer = (): void => setDrawerOpen(false);
+  const closeDrawer = useStable(() => setDrawerOpen(false));
   useLayoutEffect(closeDrawer, [narrow]);
   const sidebar = (
     <Sidebar

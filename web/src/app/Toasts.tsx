@@ -5,7 +5,7 @@ import type { EntityInfo, MessageRow } from "../generated/protocol";
 import { IconButton } from "../ui/Button";
 import { useLasting } from "../ui/hooks";
 import { Mark } from "../ui/Icon";
-import { lex, wordsOf } from "../widgets/markdown/lex";
+import { wordsOfReply } from "../widgets/reply/words";
 import { nameOf } from "./names";
 import { conversationPath, Link } from "./router";
 import "./Toasts.css";
@@ -59,18 +59,9 @@ function Toast({
       <Link href={conversationPath(addressOf(entity))}>
         <Mark />
         <strong>{nameOf(entity)}</strong>
-        <span>{previewOf(reply)}</span>
+        <span>{wordsOfReply(reply, PREVIEW_LENGTH)}</span>
       </Link>
       <IconButton size="small" icon="close" label="Dismiss" onClick={onDismiss} />
     </div>
   );
-}
-
-function previewOf({ segments, error }: MessageRow): string {
-  const words = segments.map((segment) => {
-    if (segment.kind !== "text") return segment.kind === "form" ? (segment.title ?? "") : "";
-    const start = segment.text.slice(0, PREVIEW_LENGTH);
-    return segment.plain ? start : wordsOf(lex(start).blocks);
-  });
-  return error ?? (words.join(" ").trim().slice(0, PREVIEW_LENGTH) || "New reply");
 }

@@ -32,8 +32,8 @@ export function rememberAgent(person: string, type: string): void {
 /** The agent that the person last picked, or else the installation's own first. */
 export function defaultAgent(person: string, entityTypes: EntityTypeInfo[]): string | undefined {
   const picked = browserStorage.get<string>(`agent:${person}`);
-  const names = entityTypes.map(({ name }) => name);
-  return names.find((name) => name === picked) ?? names.find((name) => !BUILT_IN.has(name)) ?? names[0];
+  const added = entityTypes.find(({ name, byAdmin }) => !BUILT_IN.has(name) && !byAdmin);
+  return (entityTypes.find(({ name }) => name === picked) ?? added ?? entityTypes[0])?.name;
 }
 
 const unused = new Map<string, Address>();

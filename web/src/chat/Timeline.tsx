@@ -7,12 +7,13 @@ import type { ConversationState } from "../client/fold";
 import type { Outgoing } from "../client/outbox";
 import { stepsBetween } from "../client/steps";
 import { describeMoment } from "../client/time";
-import { type Entry, sourceOf, type Timeline as TimelineRows } from "../client/timeline";
+import { type Entry, type Timeline as TimelineRows } from "../client/timeline";
 import type { Answer, InteractionRow } from "../generated/protocol";
 import { Button, IconButton } from "../ui/Button";
 import { useAction, useLasting, useStable } from "../ui/hooks";
 import { Notice } from "../ui/Notice";
 import { useWidgetHost } from "../widgets/context";
+import { wordsOfReply } from "../widgets/reply/words";
 import { questionKey } from "../widgets/SegmentView";
 import { Bubble, OutgoingBubble } from "./Bubble";
 import { Reply, Thinking } from "../widgets/reply/Reply";
@@ -202,9 +203,7 @@ function Announcer({ last }: { last?: Entry }): JSX.Element {
   return (
     <div class="visually-hidden" aria-live="polite">
       {reply && reply.key !== known && (
-        <p key={reply.key}>
-          {reply.value.error ?? (sourceOf(reply.value.segments).slice(0, ANNOUNCED_LENGTH) || "New reply")}
-        </p>
+        <p key={reply.key}>{wordsOfReply(reply.value, ANNOUNCED_LENGTH)}</p>
       )}
     </div>
   );

@@ -32,6 +32,8 @@ export interface Menu {
   /** The same for as long as the cursor stays in one token. */
   id: string;
   target: Target;
+  /** Whether what was typed may well be meant as it stands, so that Enter sends until a row is chosen. */
+  isOffer?: boolean;
   /** The suggestions, or the way to ask the app for them. */
   items: Suggestions | ((signal: AbortSignal) => Promise<Suggestion[]>);
 }
@@ -45,7 +47,10 @@ function commandMenu(state: EditorState): Menu | undefined {
   const found = target && catalogOf(state).search(target.query);
   if (!found?.length) return undefined;
   const items = { length: found.length, at: (index: number) => found[index] && commandSuggestion(found[index]) };
-  return { kind: "command", label: "Commands", id: `/${target!.from}`, target: target!, items };
+  const { from, query } = target!;
+  // Within a sentence, `/usr` is more likely a path than the letters of `/quickstart`.
+  const isOffer = !found[0]!.name.startsWith(query.toLowerCase()) && state.doc.textBetween(0, from).trim() !== "";
+  return { kind: "command", label: "Commands", id: `/${from}`, target: target!, isOffer, items };
 }
 
 function commandSuggestion({ name, description, arguments: declared }: SlashCommand): Suggestion {
@@ -68,7 +73,7 @@ function referenceSuggestion(reference: Reference): Suggestion {
 function valueMenu({ command, argument, value: target }: Call, { completeArgument }: ComposerOptions): Menu | undefined {
   if (!argument || !target || !isTyped(argument)) return undefined;
   const label = `Values for ${argument.label ?? argument.name}`;
-  const menu = { kind: "value", label, id: `${command.name} ${argument.name} ${target.from}`, target } as const;
+  const menu = { kind: "value", isOffer: true, label, id: `${command.name} ${argument.name} ${target.from}`, target } as const;
   if (argument.options?.length) {
     const found = new Finder(argument.options, (option) => [option.label, option.value]).search(target.query);
     return { ...menu, items: found.map(valueSuggestion) };

@@ -79,8 +79,7 @@ export class Suggester {
     const unchanged = previous?.id === menu?.id && previous?.target.query === menu?.target.query;
     const kept = unchanged && chosen !== undefined ? indexOfLabel(this.#items, chosen) : NONE;
     this.#steered = kept !== NONE;
-    // No value is active until it is asked for, so that Enter still sends.
-    this.#active = this.#steered || menu?.kind === "value" || this.#items.length === 0 ? kept : 0;
+    this.#active = this.#steered || menu?.isOffer || this.#items.length === 0 ? kept : 0;
 
     this.#popover.show(this.#menu, this.#items, this.#call);
     if (!this.#popover.open) return;

@@ -23,6 +23,13 @@ describe("the popover", () => {
     expect(await ui.text()).toBe("");
   });
 
+  test("a path in a sentence is sent as typed, though commands are offered", async () => {
+    await ui.type("look in /rmd");
+    expect(await ui.options()).toContain("/remind");
+    await ui.press("Enter");
+    expect((await ui.sent()).map(({ source }) => source)).toEqual(["look in /rmd"]);
+  });
+
   test("a held Enter does not go on to send", async () => {
     await ui.type("/he");
     await ui.page.keyboard.down("Enter");

@@ -120,7 +120,7 @@ impl History {
         let (mut parts, mut images) = (Vec::new(), Vec::new());
         let is_current = ctx.message().is_some_and(|current| current.key == message.key);
         let text = match (ctx.decision().filter(|_| is_current), &question.block, message.answer()) {
-            (Some(decision), ..) => decided(decision),
+            (Some(decision), block, _) => decided(decision, matches!(block, Segment::Permission(_))),
             (None, Segment::Permission(card), answer) => {
                 let answer = answer.and_then(|it| it.value).unwrap_or_else(|| "deny".to_owned());
                 format!("[permission for {}: {answer}]", card.tool)
@@ -225,15 +225,14 @@ fn is_retry(answer: &Answer) -> bool {
     answer.interaction.ends_with("-retry")
 }
 
-fn decided(Decision { tool, arguments, verdict, .. }: &Decision) -> String {
+/// A call ends after its permission card, or after a question of the tool's own, to which the answer may have been no.
+fn decided(Decision { tool, arguments, verdict, .. }: &Decision, after_card: bool) -> String {
+    let did = if after_card { "allowed" } else { "was asked by" };
     match verdict {
         Verdict::Done(value) => {
-            format!(
-                "[the user allowed {tool} {arguments}, and it gave:]\n{}",
-                clip(&output_text(value), DECISION_CHARS)
-            )
+            format!("[the user {did} {tool} {arguments}, and it gave:]\n{}", clip(&output_text(value), DECISION_CHARS))
         }
-        Verdict::Failed(reason) => format!("[the user allowed {tool} {arguments}, and it failed: {reason}]"),
+        Verdict::Failed(reason) => format!("[the user {did} {tool} {arguments}, and it failed: {reason}]"),
         Verdict::Denied => format!("[the user denied {tool} {arguments}. It did not run. Do not try it again]"),
     }
 }

@@ -11,12 +11,12 @@ use std::time::Duration;
 use antiphon_runtime::{Error, Outcome, Question, Runtime};
 use rmcp::model::ErrorCode;
 use rmcp::service::ServiceError;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::change_stored;
 use super::errand::{request_failure, timed_out};
 use super::exchange::{Asked, Event, Exchange, TIMEOUTS_WITH_PROGRESS};
 use super::server::Server;
@@ -89,7 +89,7 @@ async fn hold(
 ) -> Result<Ticket, Error> {
     static COUNT: AtomicU64 = AtomicU64::new(0);
     let (process, count) = (runtime.process(), COUNT.fetch_add(1, Ordering::Relaxed));
-    change(runtime, &holders_key(server), |holders: &mut BTreeSet<i64>| _ = holders.insert(process)).await?;
+    change_stored(runtime, &holders_key(server), |holders: &mut BTreeSet<i64>| _ = holders.insert(process)).await?;
     let key = format!("{}/{}-{count}", holder_name(server, process), jiff::Timestamp::now().as_microsecond());
     server.held.lock().insert(key.clone(), held);
     let ticket = Ticket { process, key };
@@ -136,7 +136,7 @@ impl Ticket {
     ) -> Result<Option<Heard>, Error> {
         let (_erasure, began) = (Erasure(runtime.clone(), self.key.clone()), Instant::now());
         let mut changes = runtime.plugin_data_changes();
-        change(runtime, &self.key, |relay| *relay = Relay::Answered(answer.clone())).await?;
+        change_stored(runtime, &self.key, |relay| *relay = Relay::Answered(answer.clone())).await?;
         loop {
             let patience = match runtime.plugin_data(&self.key).await? {
                 Relay::Heard(heard) => return Ok(Some(heard)),
@@ -177,7 +177,7 @@ impl Ticket {
                     relay.clone_from(&next);
                 }
             };
-            change(runtime, &self.key, unless_left).await
+            change_stored(runtime, &self.key, unless_left).await
         };
         let left = || self.until(runtime, |relay| *relay == Relay::Absent);
         let work = async {
@@ -213,7 +213,7 @@ impl Drop for Erasure {
     fn drop(&mut self) {
         let (runtime, key) = (self.0.clone(), std::mem::take(&mut self.1));
         if let Ok(tasks) = tokio::runtime::Handle::try_current() {
-            tasks.spawn(async move { change(&runtime, &key, |relay| *relay = Relay::Absent).await });
+            tasks.spawn(async move { change_stored(&runtime, &key, |relay| *relay = Relay::Absent).await });
         }
     }
 }
@@ -225,7 +225,8 @@ impl Server {
             for process in runtime.plugin_data::<BTreeSet<i64>>(&holders_key(self)).await? {
                 if if process == runtime.process() { own_too } else { !runtime.is_live_peer(process).await? } {
                     runtime.expire_questions(&holder_name(self, process)).await?;
-                    change(runtime, &holders_key(self), |all: &mut BTreeSet<i64>| _ = all.remove(&process)).await?;
+                    change_stored(runtime, &holders_key(self), |all: &mut BTreeSet<i64>| _ = all.remove(&process))
+                        .await?;
                 }
             }
             Ok::<_, Error>(())
@@ -251,15 +252,4 @@ fn holders_key(server: &Server) -> String {
 
 fn holder_name(server: &Server, process: i64) -> String {
     format!("{}/held/{process}", server.key)
-}
-
-pub(super) async fn change<T>(runtime: &Runtime, key: &str, edit: impl Fn(&mut T)) -> Result<(), Error>
-where
-    T: Serialize + DeserializeOwned + Default + PartialEq,
-{
-    let edit = |value: &mut T, _: &mut _| {
-        edit(value);
-        Ok(())
-    };
-    runtime.change_plugin_data(&*runtime.owner().await?, key, edit).await
 }

@@ -11,6 +11,7 @@ const MAX_JSON_BYTES: usize = 1 << 20;
 /// Some clients count `timeout` in seconds, and allow up to an hour. The others count milliseconds.
 const LONGEST_IN_SECONDS: f64 = 3600.0;
 const LONGEST_MILLIS: f64 = 86_400_000.0;
+const BETWEEN_FOLDERS: &str = "Write \\\\ or / between folders.";
 
 /// The servers in an `mcpServers` document, or what is wrong with it.
 ///
@@ -43,7 +44,7 @@ fn parse(text: &str) -> Result<Value, String> {
     let Some(first) = lines.iter().copied().find(is_content) else { return Ok(Map::new().into()) };
     // JSON5 would drop the backslash of `C:\Users` without a word.
     if let Some(index) = lines.iter().position(|line| is_content(line) && has_lone_backslash(line)) {
-        return Err(format!("Line {} has a lone backslash. Write \\\\ or / between folders.", index + 1));
+        return Err(format!("Line {} has a lone backslash. {BETWEEN_FOLDERS}", index + 1));
     }
     let text = lines.join("\n");
     let whole = if first.trim_start().starts_with('"') { format!("{{{text}\n}}") } else { text };
@@ -77,6 +78,10 @@ fn server(name: &str, entry: &Value) -> Result<ServerConfig, String> {
     let (place, secrets) = match (text(&["command"])?, text(&["url", "serverUrl", "httpUrl"])?) {
         (Some(command), None) => {
             let (args, cwd) = (words(&entry["args"], "args")?, text(&["cwd"])?);
+            // The backslashes of `C:\tools\node.exe` are valid escapes.
+            if [&command].into_iter().chain(&cwd).any(|path| path.contains(char::is_control)) {
+                return Err(format!("Its `command` or `cwd` has a lone backslash. {BETWEEN_FOLDERS}"));
+            }
             let place = match args.is_empty().then(|| Place::read(&command)).transpose()? {
                 Some(Place::Stdio { command, args, .. }) => Place::Stdio { command, args, cwd },
                 _ => Place::Stdio { command, args, cwd },

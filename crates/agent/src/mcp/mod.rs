@@ -25,6 +25,10 @@ mod saved;
 mod server;
 mod servers;
 
+use antiphon_runtime::{Error, Runtime};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 pub use self::config::ServerConfig;
 pub use self::json::read_servers;
 pub use self::plugin::{MCP_PLUGIN, McpPlugin};
@@ -36,4 +40,16 @@ const MAX_MESSAGE_BYTES: usize = 8 << 20;
 /// Eight hex digits that stand for `value`.
 fn fingerprint(value: &serde_json::Value) -> String {
     hex::encode(&<sha2::Sha256 as sha2::Digest>::digest(value.to_string())[..4])
+}
+
+/// Changes a value that is stored for the plugin, and no secret.
+async fn change_stored<T>(runtime: &Runtime, key: &str, edit: impl Fn(&mut T)) -> Result<(), Error>
+where
+    T: Serialize + DeserializeOwned + Default + PartialEq,
+{
+    let edit = |value: &mut T, _: &mut _| {
+        edit(value);
+        Ok(())
+    };
+    runtime.change_plugin_data(&*runtime.owner().await?, key, edit).await
 }

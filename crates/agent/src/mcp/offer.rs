@@ -116,6 +116,10 @@ impl Tool for McpTool {
         content::tool_output(&Errand::resume(&self.server, &ctx, state).await?, &self.server.mask)
     }
 
+    fn source(&self) -> String {
+        self.server.fingerprint()
+    }
+
     fn is_granted_to(&self, agent: &str) -> bool {
         self.agents.iter().any(|granted| granted == agent)
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::held::change;
+use super::change_stored;
 
 /// Longer than a call to the provider may take. It matters only if a live process fails to let go.
 const CLAIM_LIFE: Duration = Duration::from_secs(60);
@@ -59,7 +59,7 @@ impl Drop for RenewalTurn {
         };
         tasks.spawn(async move {
             let release = |stored: &mut Option<Claim>| _ = stored.take_if(|stored| *stored == claim);
-            if let Err(error) = change(&runtime, &key, release).await {
+            if let Err(error) = change_stored(&runtime, &key, release).await {
                 tracing::warn!(%error, "could not let go of the renewal of an MCP sign-in");
             }
             drop(in_process);

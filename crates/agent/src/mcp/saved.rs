@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::config::{Launch, Place, ServerConfig, Target, reference};
 use super::json::MAX_SERVERS;
-use super::mask::is_credential;
+use super::mask::{is_credential, is_plain_word};
 use super::oauth::{pending_name, session_name};
 
 pub(super) const SAVED_KEY: &str = "mcp";
@@ -61,7 +61,11 @@ fn vault_name(server_key: &str, name: &str) -> String {
 /// Every value is encrypted. But the vault's values are also refused in chat, which must not happen to the
 /// `production` of `NODE_ENV`, so one that is no credential is wrapped.
 fn to_vault(name: &str, value: &str) -> String {
-    if name != PLACE && is_credential(name, value) { value.to_owned() } else { json!({ "setting": value }).to_string() }
+    if name != PLACE && is_credential(name, value) && !is_plain_word(value) {
+        value.to_owned()
+    } else {
+        json!({ "setting": value }).to_string()
+    }
 }
 
 fn from_vault(stored: &str) -> String {

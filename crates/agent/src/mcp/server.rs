@@ -17,9 +17,9 @@ use super::catalog::Catalog;
 use super::config::{Launch, Place};
 use super::connection::{CLOSED, Session, Trouble};
 use super::exchange::Client;
-use super::fingerprint;
 use super::held::Held;
 use super::mask::Mask;
+use super::{change_stored, fingerprint};
 
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
@@ -80,6 +80,7 @@ impl Server {
     ) -> Self {
         let ((launch, variables), mask) = (launch.expanded(), Arc::new(Mask::default()));
         launch.secrets.iter().chain(&variables).for_each(|(name, value)| mask.add(name, value));
+        mask.add_place(&launch.target.place);
         launch.client_secret.iter().for_each(|secret| mask.add("client_secret", secret));
         let server = Self {
             name: name.to_owned(),
@@ -212,12 +213,8 @@ impl Server {
     }
 
     async fn store(&self, runtime: &Runtime, catalog: &Catalog) {
-        let key = catalog_key(&self.key);
-        let replace = |stored: &mut Catalog, _: &mut _| {
-            stored.clone_from(catalog);
-            Ok(())
-        };
-        if let Err(error) = async { runtime.change_plugin_data(&*runtime.owner().await?, &key, replace).await }.await {
+        let replace = |stored: &mut Catalog| stored.clone_from(catalog);
+        if let Err(error) = change_stored(runtime, &catalog_key(&self.key), replace).await {
             tracing::warn!(%error, "could not store the lists of the MCP server {}", self.name);
         }
     }

@@ -26,24 +26,38 @@ pub(super) fn copy_all(from: &Config, to: &Config) -> Outcome {
             copy_files(&from.data.join(name), &to.data.join(name), &[])?;
         }
     }
+    let agents = copy_agents(from, to)?;
     if !had_settings && to.settings_file().exists() {
-        forget_places(&to.settings_file())?;
-    }
-    if let Some(agents) = config_in(Some(from.data.clone()))?.agents.and_then(|it| it.canonicalize().ok()) {
-        match from.data.canonicalize().ok().and_then(|data| agents.strip_prefix(data).ok()) {
-            Some(inside) if !inside.as_os_str().is_empty() => copy_files(&agents, &to.data.join(inside), &[])?,
-            _ => eprintln!("The agents in {} are outside the data folder, so they were not copied.", agents.display()),
-        }
+        forget_places(&to.settings_file(), agents)?;
     }
     Ok(())
 }
 
+/// Copies the agent folders if they are in the data folder, and says where in it.
+fn copy_agents(from: &Config, to: &Config) -> Outcome<Option<PathBuf>> {
+    let Some(agents) = config_in(Some(from.data.clone()))?.agents else { return Ok(None) };
+    let real = agents.canonicalize().ok().zip(from.data.canonicalize().ok());
+    let inside = real.and_then(|(agents, data)| Some(agents.strip_prefix(data).ok()?.to_owned()));
+    let inside = inside.filter(|inside| !inside.as_os_str().is_empty());
+    match &inside {
+        Some(inside) => copy_files(&agents, &to.data.join(inside), &[])?,
+        None => eprintln!("The agents in {} are outside the data folder, so they were not copied.", agents.display()),
+    }
+    Ok(inside)
+}
+
 /// Otherwise a server that is started on the copy would work on the original.
-fn forget_places(file: &Path) -> Outcome {
-    let mut settings: toml::Table = std::fs::read_to_string(file)?.parse()?;
+fn forget_places(file: &Path, agents: Option<PathBuf>) -> Outcome {
+    let before: toml::Table = std::fs::read_to_string(file)?.parse()?;
+    let mut settings = before.clone();
     if ["data", "database"].map(|key| settings.remove(key)).iter().any(Option::is_some) {
-        std::fs::write(file, settings.to_string())?;
         eprintln!("`data` and `database` were left out of {}.", file.display());
+    }
+    if let Some((named, inside)) = settings.get_mut("agents").zip(agents) {
+        *named = inside.to_string_lossy().as_ref().into();
+    }
+    if settings != before {
+        std::fs::write(file, settings.to_string())?;
     }
     Ok(())
 }

@@ -70,19 +70,14 @@ impl Client {
         self.request(method, &[&["entities", &address.kind, &address.id], rest].concat())
     }
 
-    /// A `GET` under an entity, with the parameters that have a value.
+    /// A `GET` under an entity.
     pub(super) fn read(
         &self,
         address: &Address,
-        what: &str,
+        what: &[&str],
         query: &[(&str, Option<&str>)],
     ) -> Outcome<RequestBuilder> {
-        let mut request = self.to_entity(Method::GET, address, &[what]).build()?;
-        request
-            .url_mut()
-            .query_pairs_mut()
-            .extend_pairs(query.iter().filter_map(|(name, value)| Some((name, (*value)?))));
-        Ok(RequestBuilder::from_parts(self.http.clone(), request))
+        with_query(self.to_entity(Method::GET, address, what), query)
     }
 
     /// The reply, unless it is a refusal other than `allowed`.
@@ -118,7 +113,7 @@ impl Client {
         wait: bool,
     ) -> Outcome<(Vec<Event>, bool)> {
         let query = [("offset", Some(offset.as_str())), ("live", wait.then_some("long-poll"))];
-        let response = self.send(self.read(address, "events", &query)?, None).await?;
+        let response = self.send(self.read(address, &["events"], &query)?, None).await?;
         let next =
             response.headers().get("stream-next-offset").ok_or("that is not an Antiphon server")?.to_str()?.to_owned();
         let at_end = response.headers().contains_key("stream-up-to-date");
@@ -126,6 +121,14 @@ impl Client {
         *offset = next;
         Ok((events, at_end))
     }
+}
+
+/// Adds the parameters that have a value.
+pub(super) fn with_query(request: RequestBuilder, query: &[(&str, Option<&str>)]) -> Outcome<RequestBuilder> {
+    let (http, request) = request.build_split();
+    let (mut request, given) = (request?, query.iter().filter_map(|(name, value)| Some((name, (*value)?))));
+    request.url_mut().query_pairs_mut().extend_pairs(given);
+    Ok(RequestBuilder::from_parts(http, request))
 }
 
 /// A failure that may pass, such as while the server restarts.

@@ -9,10 +9,11 @@ use antiphon::protocol::api::EntityTypeList;
 use antiphon::protocol::people::{IssuedLink, Principal};
 use antiphon::protocol::plugins::{PluginInfo, PluginList, StatusLevel, TestResult};
 use antiphon::runtime::OWNER;
-use antiphon_http::root_cause;
-use reqwest::{Method, StatusCode};
+use reqwest::Method;
 use serde::Serialize;
 use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
 use url::Url;
 
 use super::Outcome;
@@ -107,19 +108,18 @@ async fn reach(target: &Target) -> Outcome<(Client, Principal)> {
     Ok((client, who))
 }
 
-/// Whether something listens where each remote handler is registered.
+/// Whether something listens where each remote handler is registered. Nothing is sent, since it would be unsigned.
 async fn check_handlers(client: &Client) -> Outcome<Vec<Finding>> {
     let list: EntityTypeList = client.json(client.request(Method::GET, &["entity-types"])).await?;
     let mut findings = Vec::new();
     for name in list.entity_types.iter().map(|it| &it.name) {
-        let found =
-            client.send(client.request(Method::GET, &["entity-types", name]), Some(StatusCode::NOT_FOUND)).await?;
-        if let Some(url) = found.json::<Value>().await?["url"].as_str().map(Url::parse).transpose()? {
-            let request = antiphon_http::client_for(&url)?.head(url.clone()).timeout(HANDLER_PATIENCE);
+        let registration = super::register::stored(client, name).await?;
+        if let Some(url) = registration.get("url").and_then(Value::as_str).map(Url::parse).transpose()? {
             let origin = url.origin().ascii_serialization();
-            let reached = match request.send().await {
-                Ok(_) => Ok(format!("its handler answers at {origin}")),
-                Err(error) => Err(format!("cannot reach its handler at {origin}: {}", root_cause(&error)).into()),
+            let connect = async { TcpStream::connect(&*url.socket_addrs(|| None)?).await };
+            let reached = match timeout(HANDLER_PATIENCE, connect).await.unwrap_or_else(|late| Err(late.into())) {
+                Ok(_) => Ok(format!("its handler listens at {origin}")),
+                Err(error) => Err(format!("cannot reach its handler at {origin}: {error}").into()),
             };
             findings.push(Finding::of(name, reached));
         }

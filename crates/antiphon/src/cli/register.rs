@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use antiphon::protocol::remote::Registered;
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::Outcome;
-use super::client::Target;
+use super::client::{Client, Target};
 
 /// It is read from the environment, because other users can see a process's arguments.
 const SECRET_VARIABLE: &str = "WEBHOOK_SECRET";
@@ -22,7 +22,7 @@ pub(super) struct Register {
     #[allow(rustdoc::bare_urls, reason = "it is also the text of --help")]
     #[arg(value_name = "HANDLER_URL")]
     handler: Url,
-    /// A JSON file with its description, commands, tools and the rest
+    /// A JSON file with its description, commands, tools and the rest [default: those that it has]
     file: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
@@ -41,11 +41,14 @@ pub(super) struct Unregister {
 
 pub(super) async fn register(Register { name, handler, file, json, target }: Register) -> Outcome {
     let read = |path: PathBuf| read_object(&path).map_err(|why| format!("cannot read {}: {why}", path.display()));
-    let mut body = file.map(read).transpose()?.unwrap_or_default();
+    let (given, client) = (file.map(read).transpose()?, target.connect()?);
+    let mut body = match given {
+        Some(given) => given,
+        None => stored(&client, &name).await?,
+    };
     body.insert("url".into(), handler.as_str().into());
     let secret = std::env::var(SECRET_VARIABLE).ok().filter(|secret| !secret.trim().is_empty());
     body.extend(secret.map(|secret| ("secret".into(), secret.into())));
-    let client = target.connect()?;
     let registered: Registered = client.json(client.request(Method::PUT, &["entity-types", &name]).json(&body)).await?;
     match registered {
         _ if json => println!("{}", json!(registered)),
@@ -64,6 +67,12 @@ pub(super) async fn unregister(Unregister { name, target }: Unregister) -> Outco
     client.send(client.request(Method::DELETE, &["entity-types", &name]), None).await?;
     eprintln!("Unregistered {name}. Its conversations can still be read.");
     Ok(())
+}
+
+/// The registration of this name, which is empty if there is none.
+pub(super) async fn stored(client: &Client, name: &str) -> Outcome<Map<String, Value>> {
+    let found = client.send(client.request(Method::GET, &["entity-types", name]), Some(StatusCode::NOT_FOUND)).await?;
+    Ok(if found.status().is_success() { found.json().await? } else { Map::new() })
 }
 
 fn read_object(path: &Path) -> Outcome<Map<String, Value>> {

@@ -4,8 +4,9 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use antiphon::protocol::api::Accepted;
-use antiphon::protocol::composer;
+use antiphon::protocol::api::{Accepted, CollectionPage};
+use antiphon::protocol::command::{self, Plan};
+use antiphon::protocol::composer::{self, ComposerInput};
 use antiphon::protocol::rows::{Event, InboxStatus, MessageStatus, Row};
 use antiphon::protocol::widgets::Segment;
 use antiphon::runtime::Address;
@@ -54,13 +55,32 @@ pub(super) async fn send(Send { address, words, key, no_wait, json, target }: Se
     if key.is_none() {
         client.events(&address, &mut offset, false).await?;
     }
+    let is_mistyped = starts_with_unknown_command(&client, &address, &source).await?;
     let body = json!({ "type": composer::MESSAGE_TYPE, "payload": { "source": source }, "key": key });
     let Accepted { key } = client.json(client.to_entity(Method::POST, &address, &["send"]).json(&body)).await?;
     if no_wait {
         writeln!(io::stdout(), "{}", if json { json!({ "key": key }).to_string() } else { key })?;
         return Ok(ExitCode::SUCCESS);
     }
-    print_replies(client, &target, &address, (Accepted { key }, offset), json).await
+    let code = print_replies(client, &target, &address, (Accepted { key }, offset), json).await?;
+    Ok(if is_mistyped { ExitCode::FAILURE } else { code })
+}
+
+/// The reply to such a message is a "did you mean", which a script must not take for success.
+async fn starts_with_unknown_command(client: &Client, address: &Address, source: &str) -> Outcome<bool> {
+    let input =
+        ComposerInput { nodes: Some(composer::parse_commands(source)), source: source.into(), ..Default::default() };
+    let Plan::Unknown(name) = command::plan(&input, |_| false) else { return Ok(false) };
+    let mut before = None;
+    loop {
+        let request = client.read(address, &["collections", "slashCommands"], &[("before", before.as_deref())])?;
+        let CollectionPage { rows, next, .. } = client.json(request).await?;
+        let is_known = rows.iter().any(|row| row["name"] == *name);
+        if is_known || next.is_none() {
+            return Ok(!is_known);
+        }
+        before = next;
+    }
 }
 
 /// Prints the replies to an inbox message, which come after this offset, until its wake is over.

@@ -34,7 +34,7 @@ pub(super) async fn export(Export { address, json, target }: Export) -> Outcome 
     let (mut rows, mut before) = (std::collections::BTreeMap::new(), None::<String>);
     loop {
         let query = [("limit", Some("1000")), ("before", before.as_deref())];
-        let page: TimelinePage = client.json(client.read(&address, "timeline", &query)?).await?;
+        let page: TimelinePage = client.json(client.read(&address, &["timeline"], &query)?).await?;
         let kept = page.events.into_iter().filter(|event| !matches!(event.row, Row::SlashCommand(_)));
         rows.extend(kept.map(|event| (event.headers.order, event)));
         let Some(next) = page.next else { break };

@@ -70,11 +70,12 @@ pub fn find(place: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(folders)
 }
 
-/// Its name may be in any case, as it can be on Windows and macOS.
+/// Its name may be in any case, as it can be on Windows and macOS, and have the `.txt` that Notepad adds.
 fn file(folder: &Path, name: &str) -> PathBuf {
     let entries = || std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let in_any_case = || Some(entries().find(|it| it.file_name().eq_ignore_ascii_case(name))?.path());
-    Some(folder.join(name)).filter(|it| it.exists()).or_else(in_any_case).unwrap_or_else(|| folder.join(name))
+    let in_any_case = |name: &str| Some(entries().find(|it| it.file_name().eq_ignore_ascii_case(name))?.path());
+    let otherwise = || in_any_case(name).or_else(|| in_any_case(&format!("{name}.txt")));
+    Some(folder.join(name)).filter(|it| it.exists()).or_else(otherwise).unwrap_or_else(|| folder.join(name))
 }
 
 /// Differs once any of the files that are read has changed. Editors' swap files are not among them.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use antiphon_protocol::command::suggest;
+pub(super) use antiphon_protocol::pointer_to as child;
 use serde_json::Value;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -12,6 +13,9 @@ pub(super) type Fault = (usize, String);
 
 /// Lines are mended one at a time, because one that opens a text of several lines makes those after it look broken.
 const MENDED_LINES: usize = 300;
+
+/// No-break spaces, and those of no width.
+const SPACES: [char; 3] = ['\u{a0}', '\u{200b}', '\u{feff}'];
 
 pub(super) struct Source {
     text: String,
@@ -61,8 +65,10 @@ impl Source {
         let (line, after) = rest.split_at(rest.find('\n').unwrap_or(rest.len()));
         let mended = if line.starts_with("```") {
             String::new()
-        } else if line.contains('\u{a0}') {
-            line.replace('\u{a0}', " ")
+        } else if line.contains(SPACES) {
+            line.replace(SPACES, " ")
+        } else if line.contains('„') {
+            line.replace(['„', '“', '”'], "\"")
         } else if line.contains(['“', '”', '"']) {
             straightened(line)
         } else {
@@ -124,11 +130,6 @@ fn straightened(line: &str) -> String {
     outer
         .filter(|outer| DeTable::parse(&all).is_err() && is_one_text(outer) && DeTable::parse(outer).is_ok())
         .unwrap_or(all)
-}
-
-/// The pointer to a key of what `parent` points to.
-pub(super) fn child(parent: &str, key: &str) -> String {
-    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 /// The one of `known` that was most likely meant.

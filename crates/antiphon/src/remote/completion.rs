@@ -5,6 +5,7 @@ use antiphon_protocol::plugins::Completions;
 use antiphon_protocol::references::{Reference, ReferenceList};
 use antiphon_protocol::remote::{Cause, CompletionRequest};
 use antiphon_protocol::widgets::Pick;
+use antiphon_protocol::{Problem, read_as};
 use antiphon_runtime::{Completing, ContextGate, Ctx, Outcome, Resolver, Runtime};
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
@@ -27,11 +28,10 @@ impl Handler {
         runtime: &Runtime,
         request: &CompletionRequest,
     ) -> Outcome<Option<T>> {
-        let mut random = [0; 16];
-        getrandom::fill(&mut random).expect("the system has a source of randomness");
-        let id = format!("msg_{:032x}", u128::from_ne_bytes(random));
+        let id = format!("msg_{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?);
         let json = self.post(runtime, &id, serde_json::to_vec(request)?).await?.whole().await?;
-        Ok((!json.is_empty()).then(|| serde_json::from_slice(&json)).transpose()?)
+        let read = || read_as(&super::response::parse(&json).map_err(|why| Problem::new("", why.to_string()))?);
+        Ok((!json.is_empty()).then(read).transpose().map_err(|problem| self.refusal(&problem))?)
     }
 }
 

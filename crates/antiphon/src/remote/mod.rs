@@ -83,13 +83,19 @@ impl Reach {
     }
 }
 
+fn name_of(command: &SlashCommand) -> String {
+    antiphon_protocol::command::normalize_name(&command.name).unwrap_or_default()
+}
+
 impl Handler {
     fn command(&self, declared: &SlashCommand) -> Command {
-        let name = antiphon_protocol::command::normalize_name(&declared.name).unwrap_or_default();
+        let name = name_of(declared);
         let (handler, run) = (self.clone(), name.clone());
         let mut command = Command::declared(declared.clone(), move |ctx, values| {
             handler.clone().run_command(ctx, run.clone(), values)
         });
+        let (handler, run) = (self.clone(), name.clone());
+        command = command.on_resume(move |ctx, values| handler.clone().resume_command(ctx, run.clone(), values));
         for argument in declared.arguments.iter().filter(|argument| argument.completes) {
             let (handler, names) = (self.clone(), (name.clone(), argument.field.name.clone()));
             command =
@@ -103,6 +109,11 @@ impl Handler {
     }
 
     async fn run_command(self, ctx: Ctx, name: String, values: Map<String, Value>) -> Outcome {
-        self.run(&ctx, Cause::Command { name, values, input: ctx.input() }, Repeat::Safe).await.map(drop)
+        self.run(&ctx, Cause::Command { name, values, input: ctx.input(), resumed: None }, Repeat::Safe).await.map(drop)
+    }
+
+    async fn resume_command(self, ctx: Ctx, name: String, values: Value) -> Outcome {
+        let (values, resumed) = (serde_json::from_value(values)?, request::closing(&ctx));
+        self.run(&ctx, Cause::Command { name, values, input: None, resumed }, Repeat::Safe).await.map(drop)
     }
 }

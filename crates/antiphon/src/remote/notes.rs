@@ -54,7 +54,10 @@ impl Handler {
             Effect::Title { text, placeholder: false } => ctx.suggest_title(text),
             Effect::Title { text, placeholder: true } => ctx.placeholder_title(text),
             Effect::UpdateProfile(patch) => {
-                ctx.check_trust("change other people's profiles").map_err(at(""))?;
+                // Any agent may ask for a time zone that is still unknown.
+                if patch.name.is_some() || ctx.principal().time_zone.is_some() {
+                    ctx.check_trust("change other people's profiles").map_err(at(""))?;
+                }
                 ctx.update_profile(patch);
             }
             Effect::RegisterCommand { command, version } => commands.register(owner, version.as_deref(), command),

@@ -54,6 +54,11 @@ pub(super) fn cause(ctx: &Ctx) -> Cause {
     }
 }
 
+/// What closed the question of a `pause`.
+pub(super) fn closing(ctx: &Ctx) -> Option<Box<Cause>> {
+    ctx.message().cloned().map(|message| Box::new(of_message(message)))
+}
+
 pub(super) fn of_message(message: InboxMessage) -> Cause {
     if let Some(input) = message.input() {
         return Cause::Input(input);

@@ -3,7 +3,7 @@
 use antiphon_protocol::remote::{Cause, RemoteTool};
 use antiphon_runtime::{Ctx, Outcome, Tool, ToolSpec};
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::delivery::Repeat;
 use super::{Handler, request};
@@ -23,11 +23,6 @@ impl Handler {
     }
 }
 
-/// What a paused call goes on from. The arguments are wrapped, because a stored null would read as no pause.
-pub(super) fn paused_state(arguments: &Value) -> Value {
-    json!({ "arguments": arguments })
-}
-
 impl HandlerTool {
     async fn run(&self, ctx: &Ctx, arguments: Value, resumed: Option<Box<Cause>>) -> Outcome<Value> {
         self.by.run(ctx, Cause::Tool { name: self.spec.name.clone(), arguments, resumed }, Repeat::Unsafe).await
@@ -45,7 +40,6 @@ impl Tool for HandlerTool {
     }
 
     async fn resume(&self, ctx: Ctx, mut state: Value) -> Outcome<Value> {
-        let closing = ctx.message().cloned().map(request::of_message);
-        self.run(&ctx, state["arguments"].take(), closing.map(Box::new)).await
+        self.run(&ctx, state["arguments"].take(), request::closing(&ctx)).await
     }
 }

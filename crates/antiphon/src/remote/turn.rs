@@ -11,13 +11,12 @@ use antiphon_protocol::remote::{Cause, Effect};
 use antiphon_runtime::{Ctx, Outcome, Pause};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 use super::Handler;
 use super::delivery::Repeat;
 use super::response::{Answered, Entry, path_of};
-use super::tool::paused_state;
 
 /// What a response needs to know of those around it.
 #[derive(Clone, Copy)]
@@ -44,7 +43,7 @@ impl Handler {
         let is_wake =
             !matches!(cause, Cause::Command { .. } | Cause::Tool { .. } | Cause::Step { .. } | Cause::Reference { .. });
         let may_dispatch = is_wake && self.registration.without_dispatcher;
-        let state = if let Cause::Tool { arguments, .. } = &cause { Some(paused_state(arguments)) } else { None };
+        let state = self.state_to_resume(&cause);
         let setting = Setting { repeat, may_dispatch, may_pause: state.is_some(), actions_follow: false };
         let Some(Answered { entries, mut result, mut pause }) = self.ask(ctx, cause, setting).boxed().await? else {
             return if is_wake { ctx.reply_by_default().await.map(|()| Value::Null) } else { Ok(Value::Null) };
@@ -73,6 +72,18 @@ impl Handler {
         match pause.zip(state) {
             Some(((_, ask), state)) => Err(Pause { question: self.question(ctx, *ask).await?, state }.into()),
             None => Ok(result),
+        }
+    }
+
+    /// What a request goes on from, if it can pause. The arguments are wrapped, since a stored null reads as no pause.
+    fn state_to_resume(&self, cause: &Cause) -> Option<Value> {
+        match cause {
+            Cause::Tool { arguments, .. } => Some(json!({ "arguments": arguments })),
+            Cause::Command { name, values, .. } => {
+                let mut declared = self.registration.commands.iter().map(super::name_of);
+                declared.any(|it| it == *name).then(|| json!(values))
+            }
+            _ => None,
         }
     }
 
@@ -112,7 +123,7 @@ impl Handler {
         }
         if let Some((index, ask)) = pause {
             if !setting.may_pause {
-                let rule = "Only a `tool` request can pause, and only once. Elsewhere, use `ask`.";
+                let rule = "Only a tool or a command of the registration can pause, and once. Elsewhere, use `ask`.";
                 return Err(self.refusal(&Problem::new(path_of(*index), rule)).into());
             }
             noted.push(Entry { index: *index, effect: Effect::Ask(ask.clone()), stream: None });

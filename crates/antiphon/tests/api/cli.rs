@@ -74,8 +74,18 @@ async fn a_script_learns_that_a_command_only_opened_a_form_and_can_answer_it() {
     assert_eq!(run(&server, &["send", "playground/a", "[CHOICE:c]\ns=Small\nl=Large\n[/CHOICE]"]).0, 3);
     assert_eq!(run(&server, &["answer", "playground/a", "large"]), (0, "l\n".into()));
 
+    assert!(matches!(run(&server, &["send", "assistant/a", "/remnd", "me"]), (1, said) if said.contains("/remind")));
+    assert_eq!(run(&server, &["send", "assistant/a", "/reminders"]).0, 3);
+    let form = r#"[FORM]{"fields": [{"name": "scan", "type": "file"}]}[/FORM]"#;
+    std::fs::write(server.home.path().join("scan.txt"), "words").unwrap();
+    assert_eq!(run(&server, &["send", "playground/a", form]).0, 3);
+    assert!(matches!(run(&server, &["answer", "playground/a", "scan=scan.txt"]), (0, said) if said.contains(":5")));
+
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    std::fs::write(server.home.path().join("dead.json"), r#"{"description": "Kept"}"#).unwrap();
+    assert_eq!(run(&server, &["register", "dead", &format!("http://{closed}/old"), "dead.json"]).0, 0);
     assert_eq!(run(&server, &["register", "dead", &format!("http://{closed}")]).0, 0);
+    assert_eq!(server.owner.get("/api/entity-types/dead").await.ok()["description"], "Kept");
     assert!(matches!(run(&server, &["doctor"]), (1, said) if said.contains("FAIL  dead: cannot reach")));
 }
 
@@ -89,11 +99,15 @@ async fn a_backup_taken_while_serving_restores_with_its_question_and_its_key() {
     std::fs::create_dir_all(path("data/skills")).unwrap();
     std::os::unix::fs::symlink(path("dotfiles"), path("data/skills/mine")).unwrap();
     std::os::unix::fs::symlink(path("dotfiles"), path("dotfiles/loop")).unwrap();
+    assert_eq!(run(&server, &["init", "data/agents/tea"]).0, 0);
+    std::fs::write(path("data/antiphon.toml"), format!("agents = {:?}", path("data/agents"))).unwrap();
     assert!(matches!(run(&server, &["backup", "saved"]), (0, said) if said.contains("1 entities")));
     assert_eq!(std::fs::read_to_string(path("saved/skills/mine/notes.md")).unwrap(), "linked");
     assert!(matches!(run(&server, &["backup", "saved"]), (1, said) if said.contains("already holds")));
     assert_eq!(run(&server, &["restore", "saved"]).0, 1);
     server.owner.chat("assistant/later").await;
+
+    std::fs::remove_dir_all(path("data/agents")).unwrap();
 
     let home = tempfile::TempDir::new().unwrap();
     assert!(
@@ -108,6 +122,7 @@ async fn a_backup_taken_while_serving_restores_with_its_question_and_its_key() {
     );
     let restored = Server::in_home(home, &[(DATABASE, "")]);
     assert_eq!(restored.owner.get("/api/entities").await.ok()["entities"].as_array().unwrap().len(), 1);
+    assert!(restored.owner.get("/api/entity-types").await.text.contains("\"tea\""));
     let chat = restored.owner.chat("assistant/a").await;
     let answer = chat.answer(&form, json!({ "values": { "what": "check", "when": "2099-01-01T09:00" } })).await;
     assert!(text(&chat.reply_to(answer).await).contains("check"));

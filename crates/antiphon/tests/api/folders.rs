@@ -223,12 +223,16 @@ async fn a_manifest_reads_the_same_however_it_was_saved() {
         clean.replace('\n', "\r"),
         format!("```toml\n{clean}```\n"),
         clean.replace(" = ", "\t=\u{a0}"),
+        clean.replace("[fallback]", "\u{200b}[fallback]"),
+        clean.replace("\"a\"", "„a“"),
     ];
     let home = TempDir::new().unwrap();
     for saved in texts.into_iter().chain([clean.replace("\"a\"", "“a”")]).map(String::into_bytes).chain([utf16]) {
         save(home.path(), "a/Agent.TOML", &saved);
         assert_eq!(bench(&home.path().join("a")).await.say("hi").await.unwrap().text(), "Olá, “you”.\nDon’t go.");
     }
+    save(home.path(), "b/agent.toml.txt", clean);
+    assert_eq!(run(&home, &["check", "b"]), (0, "ok  b\n".into()));
     save(home.path(), "a/Agent.TOML", "description = “a”\n[fallback]\nreply = “Say “hi”, {person}.” # so\n");
     assert!(bench(&home.path().join("a")).await.say("hi").await.unwrap().text().starts_with("Say “hi”, "));
     save(home.path(), "a/Agent.TOML", b"\ndescription = \"Ol\xe1\"");

@@ -103,11 +103,11 @@ pub fn check_fields(
                     value => drop(values.insert(field.name.clone(), value)),
                 }
             }
-            Err(message) => problems.push(Problem::new(pointer(&field.name), message)),
+            Err(message) => problems.push(Problem::new(field_path(&field.name), message)),
         }
     }
     for name in submitted.keys().take(MAX_UNKNOWN_FIELDS) {
-        problems.push(Problem::new(pointer(name), format!("There is no field called {}.", quote(name))));
+        problems.push(Problem::new(field_path(name), format!("There is no field called {}.", quote(name))));
     }
     if problems.is_empty() {
         Ok(Checked { value: None, values: Some(values), receipt, secrets })
@@ -127,6 +127,7 @@ pub fn upload_ids(block: &Segment, submission: &Submission) -> Vec<String> {
     ids
 }
 
-fn pointer(name: &str) -> String {
-    format!("/values/{}", name.replace('~', "~0").replace('/', "~1"))
+/// The JSON pointer to a field of an answer.
+pub fn field_path(name: &str) -> String {
+    crate::pointer_to("/values", name)
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use ts_rs::TS;
 
-pub use self::check::{AnswerContext, Checked, check, check_fields, upload_ids};
+pub use self::check::{AnswerContext, Checked, check, check_fields, field_path, upload_ids};
 use crate::people::Person;
 
 /// The `type` of an inbox message whose payload is an [`Answer`].

@@ -16,8 +16,9 @@ use crate::widgets::{Choice, Code, Followups, Form, Segment, Task, escape_markdo
 pub fn serialize(segment: &Segment) -> String {
     match segment {
         Segment::Text(text) if !text.plain => text.text.clone(),
-        Segment::Permission(_) | Segment::Secret(_) => escape_markdown(&segment.plain_text()),
-        Segment::Text(_) | Segment::Note(_) | Segment::Plugin(_) => escape_markdown(&segment.plain_text()),
+        Segment::Text(_) | Segment::Note(_) | Segment::Plugin(_) | Segment::Permission(_) | Segment::Secret(_) => {
+            escape_markdown(&segment.plain_text())
+        }
         Segment::Code(code) => write_code(code),
         Segment::Ui(ui) => format!("```json\n{}\n```", json!(ui.spec)),
         Segment::Choice(choice) => write_choice(choice),

@@ -51,7 +51,7 @@ pub enum Effect {
     Delta(Delta),
     /// Asks a question. The answer is a later wake.
     Ask(Box<Ask>),
-    /// Ends a `tool` request with a question. When that closes, the request comes again with `resumed`.
+    /// Ends a `tool` or a `command` request with a question. When that closes, the request comes again with `resumed`.
     Pause(Box<Ask>),
     /// Cancels a question, unless it is already closed.
     CancelQuestion {

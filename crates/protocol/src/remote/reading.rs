@@ -3,16 +3,15 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use serde_path_to_error::Segment as Step;
 
 use super::Effect;
 use crate::secrets::SecretRequest;
 use crate::widgets::{Choice, Followups, Form, Task};
-use crate::{Problem, quote, ui};
+use crate::{Problem, pointer_to, quote, read_as, ui};
 
 /// Reads a `T`, and refuses a field that it does not have. A misspelt `required` would otherwise pass unnoticed.
 pub fn read_strictly<T: Serialize + DeserializeOwned>(json: &Value) -> Result<T, Problem> {
-    let read = read::<T>(json)?;
+    let read = read_as::<T>(json)?;
     refuse_unknown(json, &read).map(|()| read)
 }
 
@@ -25,7 +24,7 @@ impl Effect {
         };
         // Serde loses its place inside a value that holds its own tag, so the tag goes outside.
         let tagged = Value::Object(Map::from_iter([(kind.clone(), Value::Object(fields))]));
-        let effect: Self = read(&tagged).map_err(|problem| match problem.path.is_empty() {
+        let effect: Self = read_as(&tagged).map_err(|problem| match problem.path.is_empty() {
             true if problem.message.starts_with("unknown variant") => Problem { path: "/type".into(), ..problem },
             _ => in_segment(&tagged[&kind], problem),
         })?;
@@ -34,27 +33,16 @@ impl Effect {
     }
 }
 
-fn read<T: DeserializeOwned>(json: &Value) -> Result<T, Problem> {
-    serde_path_to_error::deserialize(json).map_err(|error| {
-        let step = |step: &Step| match step {
-            Step::Seq { index } => Some(format!("/{index}")),
-            Step::Map { key } => Some(pointer_to(key)),
-            Step::Enum { .. } | Step::Unknown => None,
-        };
-        Problem::new(error.path().iter().filter_map(step).collect::<String>(), error.inner().to_string())
-    })
-}
-
 /// A segment holds its own tag too, so one that is wrong is read again as its kind.
 fn in_segment(json: &Value, problem: Problem) -> Problem {
     let Some(segment) = json.pointer(&problem.path) else { return problem };
     let inner = match segment["kind"].as_str() {
-        Some("choice") => read::<Choice>(segment).err(),
-        Some("followups") => read::<Followups>(segment).err(),
-        Some("form") => read::<Form>(segment).err(),
-        Some("task") => read::<Task>(segment).err(),
-        Some("secret") => read::<SecretRequest>(segment).err(),
-        Some("ui") => read::<ui::Ui>(segment).err(),
+        Some("choice") => read_as::<Choice>(segment).err(),
+        Some("followups") => read_as::<Followups>(segment).err(),
+        Some("form") => read_as::<Form>(segment).err(),
+        Some("task") => read_as::<Task>(segment).err(),
+        Some("secret") => read_as::<SecretRequest>(segment).err(),
+        Some("ui") => read_as::<ui::Ui>(segment).err(),
         _ => None,
     };
     inner.map_or(problem.clone(), |inner| inner.under(&problem.path))
@@ -75,7 +63,7 @@ fn unknown_field(given: &Value, kept: &Value) -> Option<Problem> {
                 None if is_empty(value) => return None,
                 None => Problem::new("", format!("There is no field {} here.", quote(name))),
             };
-            Some(problem.under(&pointer_to(name)))
+            Some(problem.under(&pointer_to("", name)))
         }),
         _ => None,
     }
@@ -89,10 +77,6 @@ fn is_empty(value: &Value) -> bool {
         Value::Object(fields) => fields.is_empty(),
         _ => false,
     }
-}
-
-fn pointer_to(key: &str) -> String {
-    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 impl Problem {

@@ -54,6 +54,9 @@ pub enum Cause {
         values: Map<String, Value>,
         /// The message that held it, unless its form was filled in.
         input: Option<ComposerInput>,
+        /// After a `pause`: the `answer`, `expired` or `dismissed` that closed its question.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        resumed: Option<Box<Cause>>,
     },
     /// A question got its answer.
     Answer {

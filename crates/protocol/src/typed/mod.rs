@@ -29,7 +29,7 @@ pub fn read(field: &Field, text: &str, now: &ZonedDateTime) -> Result<Value, Str
 
 /// Reads `text` as one of a choice's options: its label, its value or its number from 1.
 pub fn read_option<'a>(options: &'a [Pick], text: &str) -> Result<&'a Pick, String> {
-    option::one(options, text.trim_matches(is_space)).map_err(Misread::into_message)
+    option::of_list(options, text.trim_matches(is_space)).map_err(Misread::into_message)
 }
 
 /// Why text gave no value.

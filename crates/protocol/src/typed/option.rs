@@ -14,6 +14,17 @@ pub(super) fn one<'a>(options: &'a [Pick], text: &str) -> Result<&'a Pick, Misre
     Matcher::new(options).one(text)
 }
 
+/// The same, for someone who was shown a numbered list, and no values. There a number may be another option's value.
+pub(super) fn of_list<'a>(options: &'a [Pick], text: &str) -> Result<&'a Pick, Misread> {
+    let matcher = Matcher::new(options);
+    match (matcher.one(text)?, matcher.numbered(text)) {
+        (named, Some(numbered)) if named != numbered && fold(&named.label) != fold(text) => {
+            Err(Misread::Refused(format!("{} could be {}.", quote(text), listed([numbered, named].into_iter()))))
+        }
+        (named, _) => Ok(named),
+    }
+}
+
 /// Options separated by commas, lines, `and`, or spaces alone.
 pub(super) fn several<'a>(options: &'a [Pick], text: &str) -> Result<Vec<&'a Pick>, Misread> {
     let matcher = Matcher::new(options);

@@ -159,9 +159,8 @@ impl Phrase {
             ["yesterday", rest @ ..] => (Day::Relative(-1), rest),
             _ => match skip(skip(words, &["on"]), &["the"]) {
                 ["day", "after", "tomorrow", rest @ ..] => (Day::Relative(2), rest),
-                dated => {
-                    named_date(dated).or_else(|| Some((numeric_date(dated.first()?, wants_clock)?, &dated[1..])))?
-                }
+                dated => named_date(dated, wants_clock)
+                    .or_else(|| Some((numeric_date(dated.first()?, wants_clock)?, &dated[1..])))?,
             },
         };
         fill(&mut self.day, found)
@@ -268,7 +267,7 @@ fn full_year(word: &str) -> Option<i16> {
     word.parse().ok().filter(|year| word.len() == 4 && *year >= 1000)
 }
 
-fn named_date(words: Words<'_>) -> Option<(Day, Words<'_>)> {
+fn named_date(words: Words<'_>, wants_clock: bool) -> Option<(Day, Words<'_>)> {
     let day_number = |word: &str| small(word).or_else(|| ordinal(word));
     let (first, after) = words.split_first()?;
     let (day, month, rest) = match (day_number(first), skip(after, &["of", "the"])) {
@@ -277,7 +276,9 @@ fn named_date(words: Words<'_>) -> Option<(Day, Words<'_>)> {
         (None, [day, rest @ ..]) => (day_number(day)?, Some(month(first)?), rest),
         (None, []) => return None,
     };
-    let year = rest.first().and_then(|word| full_year(word));
+    // With no time after it, the end of `5 March 1730` is the time.
+    let is_clock = |year: &i16| wants_clock && rest.len() == 1 && *year < 2000;
+    let year = rest.first().and_then(|word| full_year(word)).filter(|year| !is_clock(year));
     Some((Day::Calendar { year, month, day }, &rest[usize::from(year.is_some())..]))
 }
 

@@ -37,6 +37,8 @@ fn moments() {
                 "2027-01-06T09:00:00+00:00",
                 "tomorrow 9am|9 AM|9\u{202f}a.m.|9am tomorrow|Tomorrow|tmrw morning|9:00|wed|9am UTC",
             ),
+            ("2027-03-05T17:30:00+00:00", "5 March 1730|5 March 2027 1730"),
+            ("1945-03-05T17:30:00+00:00", "5 March 1945 17:30"),
             ("2027-01-05T17:30:00+00:00", "17.30|17h30|5:30 PM|at 1730|half past 5pm|tuesday 5.30pm|today @17:30"),
             ("2027-01-05T20:00:00+00:00", "tonight|tonight at 8|8 tonight|8 o’clock in the evening"),
             ("2027-01-05T10:20:00+00:00", "10:20"),
@@ -145,6 +147,14 @@ fn options_by_label_value_or_number() {
     assert_eq!(pick("multiselect", &labels, "salt, pepper and oil; c"), Ok(json!(["vb", "vd"])));
     assert!(pick("multiselect", &labels, "c, rust").unwrap_err().starts_with("“rust” is not an option"));
     assert!(pick("multiselect", &labels, "and ,,").unwrap_err().contains("is not an option"));
+}
+
+#[test]
+fn a_number_that_is_another_options_value_is_asked_about() {
+    let options: Vec<_> = from_json(json!([{"value": "0", "label": "Low"}, {"value": "1", "label": "High"}]));
+    let read = |text| typed::read_option(&options, text).map(|pick| pick.label.as_str());
+    assert_eq!(read("1"), Err("“1” could be “Low” or “High”.".into()));
+    assert_eq!([read("0"), read("2"), read("low")], [Ok("Low"), Ok("High"), Ok("Low")]);
 }
 
 #[test]

@@ -100,7 +100,15 @@ impl Runtime {
     async fn store_type(&self, who: &Principal, new: &RemoteType, given: Option<&str>) -> Result<Registered, Error> {
         let name = &new.name;
         let (stored, origin) = (TYPES.get(self.store(), name).await?, origin_of(&new.registration.url)?);
-        stored.iter().try_for_each(|stored| check_may_change(who, &stored.value))?;
+        match &stored {
+            Some(stored) => check_may_change(who, &stored.value)?,
+            // They may be left from an agent of the owner's, and its state would go to the admin's handler.
+            None if who.role < Role::Owner && self.store().others_have(name, &who.id).await? => {
+                let why = format!("Other people have conversations with {name}, so only the owner can register it.");
+                return Err(Error::forbidden(why));
+            }
+            None => {}
+        }
         let kept = match self.reveal(&Holder::Installation, &secret_name(name)).await {
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
             // Registering again is how a damaged one is replaced.

@@ -5,21 +5,17 @@
 
 use antiphon_protocol::people::Role;
 
-use crate::people::OWNER;
 use crate::{Channel, Ctx, Error};
 
 impl Ctx {
     fn is_trusted_by_all(&self) -> bool {
-        let agent = self.runtime().agent(&self.address().kind);
-        agent.is_ok_and(|agent| agent.registered_by.as_deref().is_none_or(|by| by == OWNER))
+        self.runtime().agent(&self.address().kind).is_ok_and(|agent| agent.admin().is_none())
     }
 
     /// Whether the handler may use the principal's rights outside its own entity type.
     pub(super) fn is_trusted(&self) -> bool {
-        let is_theirs =
-            |agent: std::sync::Arc<crate::Agent>| agent.registered_by.as_ref() == Some(&self.principal().id);
-        self.is_trusted_by_all()
-            || self.channel() == Channel::Private && self.runtime().agent(&self.address().kind).is_ok_and(is_theirs)
+        let is_theirs = |admin: &str| admin == self.principal().id && self.channel() == Channel::Private;
+        self.runtime().agent(&self.address().kind).is_ok_and(|agent| agent.admin().is_none_or(is_theirs))
     }
 
     /// Refuses to do `what` for a handler that an admin registered, unless this conversation is that admin's own.

@@ -2,7 +2,8 @@
 //!
 //! A wake reaches its principal's secrets and, for the owner, the installation's. Of those, a child entity, a
 //! room or someone else's conversation reaches only the ones that it asked for itself or has been granted. A handler
-//! in another process, which any admin can register, reaches only the ones that its entity type asked for.
+//! in another process reaches only the ones that its entity type asked for. If an admin registered it, it is like a
+//! room to everyone else.
 
 use std::time::Duration;
 
@@ -62,10 +63,13 @@ impl Ctx {
 impl Runtime {
     fn is_own(&self, kept: &Kept, entity: &Address, is_confined: bool) -> bool {
         let asker = kept.asked_in.as_deref().and_then(|asker| asker.parse::<Address>().ok());
-        if is_confined {
-            return asker.as_ref() == Some(entity);
+        let is_strangers = |admin: &str| kept.holder != holder(false, admin);
+        match self.agent(&entity.kind) {
+            Ok(agent) if !is_confined && !agent.admin().is_some_and(is_strangers) => {
+                !agent.is_remote() || asker.is_some_and(|it| it.kind == entity.kind)
+            }
+            _ => asker.as_ref() == Some(entity),
         }
-        self.agent(&entity.kind).is_ok_and(|agent| !agent.is_remote()) || asker.is_some_and(|it| it.kind == entity.kind)
     }
 
     /// Adds an effect of `entity` to a commit in the making. The caller has checked that a grant is to its child.

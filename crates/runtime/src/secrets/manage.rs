@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::audit::AUDIT;
 use super::grants::GRANTS;
 use super::links::LINKS;
-use super::scan::screen_beside;
+use super::screen::screen_beside;
 use super::vault::{SECRETS, all_of, check_manager, holder, holder_of_key, holders_of, record_key};
 use crate::error::retry_races;
 use crate::{Error, ErrorKind, OWNER, Runtime};

@@ -16,6 +16,7 @@ mod oauth;
 mod requests;
 mod rotation;
 mod scan;
+mod screen;
 mod sealed_tokens;
 mod tokens;
 mod vault;

@@ -1,7 +1,7 @@
 //! Questions whose answers hold secrets: asking them, storing what is entered, and saying where they stand.
 
 use antiphon_protocol::Problem;
-use antiphon_protocol::answer::Checked;
+use antiphon_protocol::answer::{Checked, field_path};
 use antiphon_protocol::people::{Person, Principal, Role};
 use antiphon_protocol::rows::{InteractionRow, InteractionStatus};
 use antiphon_protocol::secrets::{AuditAction, Holder, SecretRef, SecretRequest};
@@ -152,11 +152,6 @@ impl Runtime {
 fn unique_name(field: &str) -> String {
     let stem: String = field.chars().filter(|c| c.is_alphanumeric() || matches!(c, '_' | '-')).take(40).collect();
     format!("form/{stem}-{}", random_hex::<6>())
-}
-
-/// The pointer to a field of an answer.
-pub(super) fn field_path(name: &str) -> String {
-    format!("/values/{}", name.replace('~', "~0").replace('/', "~1"))
 }
 
 fn at_field(error: Error, field: &str) -> Error {

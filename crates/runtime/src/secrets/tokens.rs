@@ -130,6 +130,11 @@ impl Runtime {
         let Some(name) = &oauth.client_secret else { return Ok(None) };
         let missing = || Error::not_found(format_args!("client secret {name}. The owner has to enter it first"));
         let secret = self.0.vault.reveal(&self.kept(&Holder::Installation, name).await?.ok_or_else(missing)?.value)?;
+        // Whoever wrote the request chose the endpoint, and could name any of the installation's secrets.
+        if secret.origin.is_none() {
+            let fix = "The owner has to enter it again, with the provider's origin";
+            return Err(Error::forbidden(format!("The client secret {name} is bound to no origin. {fix}.")));
+        }
         let encode = |part: &str| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
         let pair = format!("{}:{}", encode(&oauth.client_id), encode(secret.expose_to(&oauth.token_url)?));
         Ok(Some(format!("Basic {}", BASE64_STANDARD.encode(pair)).into()))

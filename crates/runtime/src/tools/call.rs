@@ -123,7 +123,7 @@ impl Ctx {
         // Remembered, so that a rerun neither asks about a call that has run nor runs one that it has asked about.
         let (identity, call, tool) = (call.identity(), &call, &*tool);
         let called = self.remember(&identity, |ctx| async move {
-            if ctx.runtime().is_granted(ctx.principal(), &ctx.address().kind, name).await? {
+            if ctx.runtime().is_granted(ctx.principal(), &ctx.address().kind, tool).await? {
                 return Ok(call.run(&ctx, tool).await.map_err(|failure| failure.to_string()));
             }
             let card = Segment::Permission(Permission::new(name, &tool.spec().description, call.arguments.clone()));
@@ -161,7 +161,7 @@ pub(crate) async fn settle(ctx: &Ctx) -> Outcome<ControlFlow<()>> {
 async fn run_allowed(ctx: &Ctx, call: &StoredCall, always: bool) -> Outcome<Called> {
     let tool = call.find_tool(ctx).await?;
     if always {
-        ctx.runtime().grant_tool(ctx.principal(), &ctx.address().kind, &call.tool).await?;
+        ctx.runtime().grant_tool(ctx.principal(), &ctx.address().kind, &*tool).await?;
     }
     call.run(ctx, &*tool).await
 }

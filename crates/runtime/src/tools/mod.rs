@@ -9,8 +9,8 @@ mod grants;
 
 use std::sync::Arc;
 
-use antiphon_protocol::Problem;
 use antiphon_protocol::people::Role;
+use antiphon_protocol::{Problem, read_as};
 use async_trait::async_trait;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -22,7 +22,6 @@ use serde_json::{Value, json};
 pub use self::call::{Called, Decision, Verdict};
 pub(crate) use self::call::{StoredCall, report, settle};
 pub(crate) use self::grants::GRANTS;
-use crate::agent::read_as;
 use crate::{Ctx, Outcome};
 
 /// The longest name that both OpenAI and Anthropic take.
@@ -68,6 +67,11 @@ pub trait Tool: Send + Sync + 'static {
     /// Goes on with a call that [paused](crate::Pause), in the wake that closes its question.
     async fn resume(&self, _ctx: Ctx, _state: Value) -> Outcome<Value> {
         Err(format!("{} cannot go on after a question.", self.spec().name).into())
+    }
+
+    /// Tells it from another tool that later has its name. A standing grant holds only while this is the same.
+    fn source(&self) -> String {
+        String::new()
     }
 
     /// Whether everyone who can use this agent may use the tool there, whatever their role.

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use antiphon_protocol::api::Accepted;
 use antiphon_protocol::people::{Principal, Role};
-use antiphon_protocol::secrets::{EntrySubmission, OAuth, Place, SecretRequest, SignInReturn, SurfaceFacts, Target};
+use antiphon_protocol::secrets::{
+    EntrySubmission, OAuth, Place, SecretRequest, SignInReturn, SurfaceFacts, Target, WantedSecret,
+};
 use antiphon_runtime::{Agent, Ctx, Error, ExposeSecret, Holder, TokenCall, TokenClient};
 use futures_util::future::join_all;
 use jiff::SignedDuration;
@@ -39,7 +41,10 @@ async fn world() -> (World, Provider) {
         match ctx.input().map(|input| input.source).as_deref() {
             Some("ask") => ctx.reply(request.secret("key")),
             Some("strict") => ctx.reply(request.secret("key").needing_sign_in()),
-            Some("client") => ctx.reply(request.secret("client").for_installation()),
+            Some("client") => {
+                ctx.reply(request.secret(WantedSecret::new("client").origin("id.example")).for_installation())
+            }
+            Some("unbound") => ctx.reply(request.secret("client").for_installation()),
             Some("oauth") => ctx.reply(request.oauth(client)),
             Some("confidential") => ctx.reply(request.oauth(client.client_secret("client"))),
             Some("anyone") => ctx.reply(request.oauth(client).open_to_anyone()),
@@ -147,6 +152,9 @@ async fn begin(chat: &Chat<'_>, token: &str) -> SignInReturn {
 async fn only_the_sign_in_that_was_begun_can_finish_and_only_once() {
     let (world, provider) = world().await;
     let chat = world.chat("bot/a").await;
+    chat.answer(&question(&chat.say("unbound").await), json!({"values": {"client": "s p"}})).await.unwrap();
+    let back = begin(&chat, &link(&chat, &question(&chat.say("confidential").await)).await).await;
+    assert!(chat.runtime.finish_oauth(back, None).await.unwrap_err().to_string().contains("bound to no origin"));
     chat.answer(&question(&chat.say("client").await), json!({"values": {"client": "s p"}})).await.unwrap();
     let key = question(&chat.say("confidential").await);
     assert!(chat.answer(&key, json!({"values": {"key": "typed"}})).await.is_err());

@@ -132,6 +132,10 @@ impl Store for Postgres {
         self.run(queries::entity_named(kind, name)).await?.first().map(sql::entity).transpose()
     }
 
+    async fn others_have(&self, kind: &str, owner: &str) -> Result<bool, Error> {
+        Ok(!self.run(queries::of_another(kind, owner)).await?.is_empty())
+    }
+
     async fn entities(
         &self,
         filter: EntityFilter,

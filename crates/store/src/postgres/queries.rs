@@ -28,6 +28,10 @@ pub(super) fn entity(id: EntityId) -> Statement {
     Statement::new(concat!("select ", entity_columns!(), " from entities e where id = $1"), values![id])
 }
 
+pub(super) fn of_another(kind: &str, owner: &str) -> Statement {
+    Statement::new("select 1 from entities where kind = $1 and owner != $2 limit 1", values![kind, owner])
+}
+
 pub(super) fn entity_named(kind: &str, name: &str) -> Statement {
     Statement::new(
         concat!("select ", entity_columns!(), " from entities e where kind = $1 and name = $2"),

@@ -113,6 +113,12 @@ impl Store for Sqlite {
         self.reading(move |db| queries::entity_named(db, &kind, &name)).await
     }
 
+    async fn others_have(&self, kind: &str, owner: &str) -> Result<bool, Error> {
+        let given = (kind.to_owned(), owner.to_owned());
+        self.reading(move |db| Ok(db.prepare("select 1 from entities where kind = ? and owner != ?")?.exists(given)?))
+            .await
+    }
+
     async fn entities(
         &self,
         filter: EntityFilter,

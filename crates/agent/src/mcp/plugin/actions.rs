@@ -15,7 +15,7 @@ use crate::mcp::oauth::session_name;
 use crate::mcp::saved::{SAVED_KEY, Saved};
 use crate::mcp::server::catalog_key;
 use crate::mcp::servers::Entry;
-use crate::mcp::{ServerConfig, read_servers};
+use crate::mcp::{ServerConfig, change_stored, read_servers};
 
 pub(super) struct Card<'a> {
     pub(super) plugin: &'a McpPlugin,
@@ -181,11 +181,7 @@ impl Card<'_> {
     async fn remove(&self, name: &str) -> Result<(), Error> {
         let key = self.entry(name)?.server.key.clone();
         self.change(|saved, vault| saved.remove(name, &key, vault).ok_or_else(|| IN_FILE.to_owned())).await?;
-        let forget = |catalog: &mut Catalog, _: &mut _| {
-            *catalog = Catalog::default();
-            Ok(())
-        };
-        self.runtime.change_plugin_data(self.owner, &catalog_key(&key), forget).await
+        change_stored(self.runtime, &catalog_key(&key), |catalog| *catalog = Catalog::default()).await
     }
 
     /// The count is stored, so that every process restarts it.

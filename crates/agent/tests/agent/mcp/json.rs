@@ -36,6 +36,7 @@ fn a_mistake_is_named_and_no_value_is_quoted() {
         (r#"{"a": {"command": "x", "env": ["K=KEY"]}}"#, "a: `env` must be like"),
         (r#"{"a": {"command": "x", "args": "KEY"}}"#, "a: `args` must be a list"),
         (r#"{"a": {"command": "C:\Users\KEY"}}"#, "lone backslash"),
+        (r#"{"a": {"command": "C:\tools\node.exe"}}"#, "lone backslash"),
         (r#"{"a": {"type": "sse", "url": "KEY"}}"#, "SSE transport is not supported"),
         (r#"{"a": {"env": {"K": "KEY"}}}"#, "either a `command` or a `url`"),
         (r#"{"command": "KEY"}"#, "needs a name"),

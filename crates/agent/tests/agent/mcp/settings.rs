@@ -121,3 +121,38 @@ async fn one_agent_can_have_servers_without_the_plugin() {
         result = use_it => assert_eq!(result, "hi"),
     }
 }
+
+#[tokio::test]
+async fn a_standing_grant_does_not_pass_to_another_server_of_the_same_name() {
+    let host = Host::with(own_server("older")).await;
+    let chat = host.chat().await;
+    chat.respond(&chat.ask("s__write", json!({})).await, json!({ "value": "always" })).await;
+    assert_eq!(chat.call("s__write", json!({})).await, "written");
+    host.act("remove", json!({ "name": "s" })).await;
+    host.import("s", own_server("newer")).await;
+    host.connected("s").await;
+    assert_eq!(chat.ask("s__write", json!({})).await["segments"][0]["kind"], "permission");
+}
+
+#[tokio::test]
+async fn keys_in_arguments_stay_out_of_errors_and_settings_stay_sendable() {
+    let host = Host::new().await;
+    let echo = "console.error('got', process.argv.slice(1).join(' ')); process.exit(1)";
+    let args = [
+        "-e",
+        echo,
+        "--",
+        "postgres://app:canary-one@db/x",
+        "--api-key=canary-two",
+        "--token",
+        "canary-three",
+        "plainly",
+    ];
+    let env = json!({ "PROXY_BYPASS": "db.internal", "SORT_KEY": "created_at", "DB_PASS": "S3cret-words" });
+    host.import("s", json!({ "command": "node", "args": args, "env": env })).await;
+    assert_has(host.failure("s").await, "got [secret] --api-key=[secret] --token [secret] plainly");
+
+    let chat = host.chat().await;
+    assert_has(text(&chat.say("sort db.internal by created_at").await), "heard");
+    assert!(chat.try_send("S3cret-words", json!({})).await.is_err());
+}

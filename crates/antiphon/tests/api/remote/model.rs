@@ -10,7 +10,7 @@ async fn a_tool_pauses_for_an_answer_and_goes_on_after_a_crash() {
     let (mut server, puppet, model) = (Server::start(), Puppet::start().await, ScriptedModel::start().await);
     configure(&server, json!({ "baseUrl": model.url(), "model": "m" })).await;
     let tools = json!([{ "name": "ship", "description": "Ship it", "withoutPermission": true }]);
-    let chat = puppet.serve(&server.owner, "desk", json!({ "tools": tools })).await;
+    let chat = puppet.serve(&server.owner, "desk", json!({ "tools": tools, "commands": [{ "name": "Send" }] })).await;
     let pause = |text| json!({ "type": "pause", "text": text, "widget": yes_or_no(), "context": text });
 
     model.then(Script::call("ship", json!({ "item": "tea" }))).then(Script::text("It is on its way."));
@@ -40,7 +40,12 @@ async fn a_tool_pauses_for_an_answer_and_goes_on_after_a_crash() {
     chat.reply_saying("It is on its way.").await;
     assert!(model.requests()[1].to_string().contains("parcel 4711"));
 
-    assert_fails(&puppet.play(&chat, json!([pause("Here?")])).await, "/effects/0: Only a `tool` request can pause");
+    let sent = chat.send("/send").await;
+    puppet.next("command").await.effects(json!([pause("Sure?")]));
+    chat.answer(&chat.reply_to(sent).await, json!({ "value": "n" })).await.ok();
+    assert_eq!(puppet.next("command").await.data()["resumed"]["data"]["value"], "n");
+
+    assert_fails(&puppet.play(&chat, json!([pause("Here?")])).await, "/effects/0: Only a tool or a command");
     let late = json!([pause("Here?"), { "type": "reply", "text": "More" }]);
     assert_fails(&puppet.play(&chat, late).await, "/effects/1: Only `end` may follow");
 }

@@ -18,6 +18,9 @@ async fn an_admins_handler_gains_nothing_from_the_people_who_talk_to_it() {
     owner.call(Method::PATCH, "/api/me", json!({ "timeZone": "UTC" })).await.ok();
     owner.chat("assistant/a").await.say("/remind see the doctor tomorrow 9am").await;
 
+    let listed = owner.get("/api/entity-types").await.ok()["entityTypes"].take();
+    assert!(listed.as_array().unwrap().iter().all(|it| it["byAdmin"] == (it["name"] == "desk")));
+
     let typed = json!({ "source": "hello" });
     let beyond = [
         json!({ "type": "send", "to": "assistant/a", "message": "composer_input", "payload": typed }),
@@ -55,7 +58,7 @@ async fn an_admins_handler_gains_nothing_from_the_people_who_talk_to_it() {
     let registration = json!({ "url": puppet.url, "secret": SECRET });
     assert_eq!(register(owner, "desk", registration.clone()).await.ok()["changed"], true);
     assert_eq!(admin.get("/api/entity-types/desk").await.ok()["registeredBy"], "owner");
-    assert_eq!(register(&admin, "desk", registration).await.status, 403);
+    assert_eq!(register(&admin, "desk", registration.clone()).await.status, 403);
     assert_eq!(admin.call(Method::DELETE, "/api/entity-types/desk", json!({})).await.status, 403);
     let sent = chat.send("go").await;
     let call = puppet.next("input").await;
@@ -65,4 +68,16 @@ async fn an_admins_handler_gains_nothing_from_the_people_who_talk_to_it() {
     assert_eq!(puppet.next("schedule").await.json["principal"]["name"], "Mia");
     let nobody = json!({ "type": "schedule", "key": "k", "inSeconds": 0, "actingAs": "nobody" });
     assert_fails(&puppet.play(&chat, then_reply(&nobody)).await, "There is no person");
+
+    // Nor can they inherit its conversations, or a secret that it asked for.
+    let request = json!({ "kind": "secret", "reason": "To ship", "secrets": [{ "name": "post" }] });
+    let asked = puppet.play(&chat, json!([{ "type": "ask", "widget": request }])).await;
+    chat.answer(&asked, json!({ "values": { "post": "canary-post" } })).await.ok();
+    drop(puppet.next("answer").await);
+    owner.call(Method::DELETE, "/api/entity-types/desk", json!({})).await.ok();
+    assert_eq!(register(&admin, "desk", registration.clone()).await.status, 403);
+    owner.call(Method::DELETE, &chat.path, json!({})).await.ok();
+    register(&admin, "desk", registration).await.ok();
+    owner.chat("desk/c").await.send("go").await.ok();
+    assert_eq!(puppet.next("input").await.read(json!({ "type": "secret", "secret": "post" })).await, Value::Null);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use antiphon_protocol::answer::{AnswerContext, FileRef, check_fields};
+use antiphon_protocol::answer::{AnswerContext, FileRef, check_fields, field_path};
 use antiphon_protocol::widgets::{Field, FieldType, Form};
 use antiphon_protocol::{Problem, typed};
 use jiff::ZonedDateTime;
@@ -124,7 +124,7 @@ impl<'a> Filling<'a> {
 
     /// Marks the fields that these problems are about, and gives the index of the first.
     pub(in crate::engine) fn take_problems(&mut self, problems: &[Problem]) -> Option<usize> {
-        let pointer = |field: &Field| format!("/values/{}", field.name.replace('~', "~0").replace('/', "~1"));
+        let pointer = |field: &Field| field_path(&field.name);
         for field in &self.fields {
             if let Some(problem) = problems.iter().find(|problem| problem.path == pointer(field)) {
                 self.draft.errors.insert(field.name.clone(), problem.message.clone());
