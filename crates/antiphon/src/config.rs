@@ -19,6 +19,10 @@ const DEFAULT_PORT: u16 = 7264;
 #[derive(Clone, Default, clap::Args, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Overrides {
+    /// A file of settings, which win over those of antiphon.toml in the data folder
+    #[arg(long, env = "ANTIPHON_CONFIG", value_name = "FILE")]
+    #[serde(skip)]
+    pub config: Option<PathBuf>,
     /// The data folder [default: the platform's own]
     #[arg(long, env = "ANTIPHON_DATA", value_name = "DIR")]
     pub data: Option<PathBuf>,
@@ -64,6 +68,7 @@ impl Overrides {
 
     fn or(self, lower: Self) -> Self {
         Self {
+            config: self.config,
             data: self.data.or(lower.data),
             port: self.port.or(lower.port),
             host: self.host.or(lower.host),
@@ -77,16 +82,14 @@ impl Overrides {
         }
     }
 
-    fn read(folder: &Path) -> Result<Self, ServeError> {
-        let path = folder.join(FILE_NAME);
-        if !path.exists() {
-            return Ok(Self::default());
-        }
+    fn read(path: Option<&Path>) -> Result<Self, ServeError> {
+        let Some(path) = path else { return Ok(Self::default()) };
         let fault =
             |cause: &dyn std::fmt::Display| ServeError::Config(format!("cannot read {}: {cause}", path.display()));
-        let text = std::fs::read_to_string(&path).map_err(|cause| fault(&cause))?;
+        let text = std::fs::read_to_string(path).map_err(|cause| fault(&cause))?;
         let read: Self = toml::from_str(&text).map_err(|cause| fault(&cause))?;
-        Ok(Self { agents: read.agents.map(|agents| folder.join(agents)), ..read })
+        let beside = |named: PathBuf| path.with_file_name("").join(named);
+        Ok(Self { data: read.data.map(beside), agents: read.agents.map(beside), ..read })
     }
 }
 
@@ -156,13 +159,14 @@ impl Config {
         }
     }
 
-    /// Fills in what `given` leaves open, from `antiphon.toml` in the current folder and then in the data folder.
+    /// Fills in what `given` leaves open, from the file that it names and then from `antiphon.toml` in the data folder.
     pub fn load(given: Overrides) -> Result<Self, ServeError> {
-        let given = given.or(Overrides::read(Path::new("."))?);
+        let named = Overrides::read(given.config.as_deref())?;
+        let given = given.or(named);
         let platform = || Some(directories::ProjectDirs::from("", "", "antiphon")?.data_local_dir().to_owned());
         let no_home = || ServeError::Config("there is no home folder to keep data in. Choose one with --data".into());
         let defaults = Self::new(given.data.clone().or_else(platform).ok_or_else(no_home)?);
-        let given = given.or(Overrides::read(&defaults.data)?);
+        let given = given.or(Overrides::read(Some(&*defaults.settings_file()).filter(|file| file.exists()))?);
         for (sort, url) in [("public", &given.public_url), ("tunnel", &given.tunnel_url)] {
             if let Some(url) = url
                 && !(["http", "https"].contains(&url.scheme()) && url.path() == "/")
@@ -252,9 +256,14 @@ impl Config {
         ["postgres://", "postgresql://"].iter().any(|scheme| place.trim().starts_with(scheme))
     }
 
-    /// [`load`](Self::load), from the `ANTIPHON_*` variables.
+    /// [`load`](Self::load), from the `ANTIPHON_*` variables and `antiphon.toml` in the current folder.
+    ///
+    /// That file can start programs, so this suits a program that is run from its own folder. The `antiphon` command is
+    /// run anywhere, and reads it only when `--config` names it.
     pub fn from_environment() -> Result<Self, ServeError> {
-        Self::load(Overrides::from_environment()?)
+        let given = Overrides::from_environment()?;
+        let here = || Some(PathBuf::from(FILE_NAME)).filter(|file| file.exists());
+        Self::load(Overrides { config: given.config.or_else(here), ..given })
     }
 }
 

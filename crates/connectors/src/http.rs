@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use antiphon_protocol::limits::ValueCount;
 use antiphon_runtime::File;
 use reqwest::multipart::Part;
 use reqwest::{Client, Response};
@@ -32,4 +33,13 @@ pub fn file_part(File { info, bytes }: &File) -> Result<Part, Fault> {
 pub async fn body(response: Response, max_bytes: usize) -> Result<Vec<u8>, Fault> {
     let bytes = antiphon_http::body(response, max_bytes).await.map_err(unavailable)?;
     bytes.ok_or_else(|| Fault::Refused(format!("it is over the limit of {max_bytes} bytes")))
+}
+
+/// The same for JSON, which is also refused if it has too many values to parse.
+pub async fn json_body(response: Response, max_bytes: usize) -> Result<Vec<u8>, Fault> {
+    let (bytes, most) = (body(response, max_bytes).await?, ValueCount::FROM_A_SERVER);
+    if ValueCount::of(&bytes) > most {
+        return Err(Fault::Refused(format!("it has over {most} JSON values")));
+    }
+    Ok(bytes)
 }

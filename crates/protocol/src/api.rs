@@ -256,8 +256,10 @@ pub struct Located<T> {
 /// The open questions that the caller may answer, newest first.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, TS)]
 pub struct QuestionList {
-    /// The newest 200.
+    /// As many as `limit` asks for.
     pub questions: Vec<Located<InteractionRow>>,
+    /// Whether there may be older ones.
+    pub more: bool,
 }
 
 /// The caller's timers, soonest first.

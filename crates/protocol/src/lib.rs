@@ -44,7 +44,7 @@ fn with_line_feeds(text: &str) -> String {
 }
 
 /// Someone's text in quotes, cut short enough for an error message.
-fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     match text.char_indices().nth(60) {
         Some((cut, _)) => format!("“{}…”", &text[..cut]),
         None => format!("“{text}”"),

@@ -108,12 +108,24 @@ pub struct ValueCount {
 }
 
 impl ValueCount {
+    /// The most values in one answer of a model, an MCP server or a chat platform.
+    pub const FROM_A_SERVER: usize = 1 << 18;
     /// A body may hold one value for this many of [`Limits::body_bytes`].
     const BYTES_PER_VALUE: usize = 16;
 
     /// The count at the start of a body.
     pub fn new(limits: &Limits) -> Self {
-        Self { most: limits.body_bytes / Self::BYTES_PER_VALUE, count: 0, in_string: false, escaped: false }
+        Self { most: limits.body_bytes / Self::BYTES_PER_VALUE, ..Self::unlimited() }
+    }
+
+    /// A count with no limit of its own.
+    pub fn unlimited() -> Self {
+        Self { most: usize::MAX, count: 0, in_string: false, escaped: false }
+    }
+
+    /// The count of a whole text.
+    pub fn of(json: &[u8]) -> usize {
+        Self::unlimited().add(json).unwrap_or(usize::MAX)
     }
 
     /// Reads more of the body. Gives the count so far, or else words that name the limit which it has passed.

@@ -152,14 +152,17 @@ impl Runtime {
         Ok((accepted, commit))
     }
 
-    /// The open questions that the caller may answer, in any conversation.
-    pub async fn questions(&self, who: &Principal) -> Result<QuestionList, Error> {
+    /// The newest `limit` open questions that the caller may answer, in any conversation.
+    pub async fn questions(&self, who: &Principal, limit: Option<usize>) -> Result<QuestionList, Error> {
+        let (limit, mut more) = (crate::Page::newest(limit.unwrap_or(LISTED_QUESTIONS)).size()?, false);
         let mut questions: Vec<Located<InteractionRow>> = Vec::new();
         let roles = [Role::Guest, Role::Member, Role::Admin, Role::Owner];
         let roles = roles.into_iter().filter(|role| who.role > Role::Guest && *role <= who.role);
         for role in [None].into_iter().chain(roles.map(Some)) {
             let tag = role.map_or_else(|| topic_tag(TOPIC, Some(&who.id)), role_tag);
-            for (entity, row) in self.store().tagged(&tag, LISTED_QUESTIONS).await? {
+            let found = self.store().tagged(&tag, limit + 1).await?;
+            more |= found.len() > limit;
+            for (entity, row) in found {
                 let value: InteractionRow = decode(&row)?;
                 let listed_by_name = role.is_some() && value.audience.people.contains(&who.id);
                 if admits(&value.audience, who)
@@ -171,8 +174,9 @@ impl Runtime {
             }
         }
         questions.sort_by_key(|question| std::cmp::Reverse(question.value.created_at));
-        questions.truncate(LISTED_QUESTIONS);
-        Ok(QuestionList { questions })
+        more |= questions.len() > limit;
+        questions.truncate(limit);
+        Ok(QuestionList { questions, more })
     }
 
     pub(crate) async fn expire(&self, entity: EntityId, stored: &Row) -> Result<(), Error> {

@@ -153,7 +153,12 @@ impl Runtime {
             Place::Attached { entity } => {
                 let home = Address::of(&self.store().read(*entity, Vec::new()).await?.entity);
                 self.reach(who, &home).await.is_ok()
-                    || self.questions(who).await?.questions.iter().any(|it| it.value.files.iter().any(|it| it.id == id))
+                    || self
+                        .questions(who, Some(crate::views::MAX_PAGE))
+                        .await?
+                        .questions
+                        .iter()
+                        .any(|it| it.value.files.iter().any(|it| it.id == id))
             }
         };
         Ok(visible.then_some(stored))

@@ -13,7 +13,7 @@ use crate::collections::{self, ACTIVITY, COMMANDS, DELTAS, INBOX, INTERACTIONS, 
 use crate::{Address, Error, ErrorKind, Offset, Runtime};
 
 const DEFAULT_PAGE: usize = 100;
-const MAX_PAGE: usize = 10_000;
+pub(crate) const MAX_PAGE: usize = 10_000;
 const STEPS_PER_TURN: usize = 4;
 
 /// Which page of a list to read.

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { questionsOf } from "../client/agenda";
 import { addressOf } from "../client/api";
 import type { Client } from "../client/client";
 import { ConversationList } from "../client/conversation-list";
@@ -29,6 +30,7 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
   const me = useStore(client.me);
   const { entities = [] } = useStore(list.view);
   const unreadReplies = useStore(unread.replies);
+  const questions = useStore(questionsOf(client)).value?.questions ?? [];
   const entityTypes = useEntityTypes(client);
   const narrow = useMediaQuery("(width < 52rem)");
   const [drawerOpen, setDrawerOpen] = useState(false);
@@ -50,6 +52,7 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
     return reply ? [{ ...reply, entity }] : [];
   });
   const elsewhere = waiting.filter(({ entity }) => addressOf(entity) !== current);
+  const isAskedElsewhere = route?.page !== "home" && questions.some(({ entity }) => entity !== current);
   // A reply on show is unread for the moment before it is drawn, which must not flash in the title.
   const badge = (document.hidden ? waiting : elsewhere).length;
   useLayoutEffect(() => {
@@ -86,7 +89,7 @@ export function Shell({ client, onSignOut }: { client: Client; onSignOut(): Prom
               label={elsewhere.length > 0 ? `Conversations, ${elsewhere.length} unread` : "Conversations"}
               onClick={() => setDrawerOpen(true)}
             >
-              {elsewhere.length > 0 && <span class="unread-dot" />}
+              {(elsewhere.length > 0 || isAskedElsewhere) && <span class="unread-dot" />}
             </IconButton>
           )}
           <h1>{title}</h1>

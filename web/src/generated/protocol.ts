@@ -559,7 +559,11 @@ description: string,
 /**
  * Its static commands.
  */
-slashCommands: Array<SlashCommand>, };
+slashCommands: Array<SlashCommand>,
+/**
+ * Whether an admin registered it, and not the owner. No client should pick such a one unasked.
+ */
+byAdmin: boolean, };
 
 /**
  * The kinds of entity that the caller can create. The first is the default.
@@ -1928,9 +1932,13 @@ tokens: number, };
  */
 export type QuestionList = {
 /**
- * The newest 200.
+ * As many as `limit` asks for.
  */
-questions: Array<Located<InteractionRow>>, };
+questions: Array<Located<InteractionRow>>,
+/**
+ * Whether there may be older ones.
+ */
+more: boolean, };
 
 /**
  * One line of an answer as a person reads it.

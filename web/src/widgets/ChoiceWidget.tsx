@@ -5,6 +5,7 @@ import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import "./ChoiceWidget.css";
+import { useWidgetHost } from "./context";
 import { useDraft, useQuestion } from "./question";
 import type { WidgetProps } from "./registry";
 import { useOverrulableSubmit } from "./secret/overrule";
@@ -13,7 +14,8 @@ import { useOverrulableSubmit } from "./secret/overrule";
 const ROW_LABEL_LENGTH = 32;
 
 export function ChoiceWidget(props: WidgetProps<"choice">): JSX.Element {
-  const { options, allowCustom } = props.segment;
+  const { options, allowCustom, scope } = props.segment;
+  const host = useWidgetHost();
   const answering = useOverrulableSubmit();
   const question = useQuestion(props);
   const [custom, setCustom] = useDraft(props.draftKey, question, "");
@@ -44,6 +46,11 @@ export function ChoiceWidget(props: WidgetProps<"choice">): JSX.Element {
               {label}
             </Button>
           ),
+        )}
+        {key && scope === "retry" && (
+          <Button variant="quiet" busy={action.pending} onClick={() => action.run(() => host.cancel(key))}>
+            Dismiss
+          </Button>
         )}
       </div>
       {allowCustom && question.editable && (

@@ -108,14 +108,15 @@ describe("the popover", () => {
 
   test("it sits at its token, and below it when there is no room above", async () => {
     await ui.type("some words first /help");
-    const boxes = () => Promise.all([".composer-popover", ".composer-command"].map((each) => ui.page.locator(each).boundingBox()));
-    const [above, token] = await boxes();
+    const boxes = () => Promise.all([".composer-popover", ".ProseMirror", ".composer-command"].map((each) => ui.page.locator(each).boundingBox()));
+    // Heights are taken from the editor, because the token's depend on the machine's fonts.
+    const [above, editor, token] = await boxes();
     expect(Math.abs(above.x - token.x)).toBeLessThan(20);
-    expect(token.y - above.y - above.height).toBeCloseTo(8, -1);
+    expect(editor.y - above.y - above.height).toBeCloseTo(8, -0.5);
     await ui.page.locator("main").evaluate((main) => (main.style.height = "auto"));
     await ui.page.evaluate(() => dispatchEvent(new Event("resize")));
     const [below, moved] = await boxes();
-    expect(below.y - moved.y - moved.height).toBeCloseTo(8, -1);
+    expect(below.y - moved.y - moved.height).toBeCloseTo(8, -0.5);
   });
 });
 

@@ -49,6 +49,7 @@ const tools = {
   hang: () => new Promise(() => {}),
   freeze: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
   child: () => say(String(spawn(process.execPath, ["-e", "setTimeout(() => {}, 60000)"], { stdio: "ignore" }).pid)),
+  dense: () => ({ content: [], structuredContent: { all: Array.from({ length: 150_000 }, () => ({ "": 0 })) } }),
   die() {
     console.error(`fatal: ${process.env.KEY} was refused`);
     process.exit(3);

@@ -85,10 +85,11 @@ impl Session<'_> {
         }
         let lasting = errors.iter().all(ModelError::needs_settings);
         // Addresses and providers' own words are for those who run the installation.
-        let reason = match (ctx.principal().role >= Role::Admin, lasting) {
-            (true, _) => errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
-            (false, true) => "The model is not working. The owner can fix that in the settings.".to_owned(),
-            (false, false) => "The model is not answering just now.".to_owned(),
+        let reason = match (ctx.principal().role, lasting) {
+            (Role::Admin | Role::Owner, _) => errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+            (Role::Guest, _) => "I cannot answer just now.".to_owned(),
+            (Role::Member, true) => "The model is not working. The owner can fix that in the settings.".to_owned(),
+            (Role::Member, false) => "The model is not answering just now.".to_owned(),
         };
         if lasting { Ok(Round::Unable(reason)) } else { Err(reason.into()) }
     }

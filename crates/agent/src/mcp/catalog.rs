@@ -1,6 +1,7 @@
 //! The tools and prompts that a server lists.
 
 use antiphon_protocol::layout::shorten;
+use antiphon_protocol::limits::ValueCount;
 use rmcp::model::{ErrorCode, PaginatedRequestParams};
 use rmcp::service::ServiceError;
 use rmcp::{Peer, RoleClient};
@@ -91,7 +92,7 @@ impl Catalog {
     }
 
     async fn list(&mut self, peer: &Peer<RoleClient>, what: &str) -> Result<Vec<Value>, ServiceError> {
-        let (mut items, mut cursor, mut bytes) = (Vec::new(), None, 0);
+        let (mut items, mut cursor, mut bytes, mut values) = (Vec::new(), None, 0, 0);
         for _ in 0..MAX_PAGES {
             let params = Some(PaginatedRequestParams::default().with_cursor(cursor));
             let page = match what {
@@ -103,7 +104,11 @@ impl Catalog {
                 Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => return Ok(items),
                 page => page?,
             };
-            bytes += page.to_string().len();
+            let text = page.to_string();
+            (bytes, values) = (bytes + text.len(), values + ValueCount::of(text.as_bytes()));
+            if values > ValueCount::FROM_A_SERVER {
+                break;
+            }
             items.append(page[what].as_array_mut().unwrap_or(&mut Vec::new()));
             cursor = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()).map(str::to_owned);
             if items.len() > MAX_ITEMS || bytes > MAX_MESSAGE_BYTES {

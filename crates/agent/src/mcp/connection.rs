@@ -1,32 +1,32 @@
 //! Opens a connection, in whichever revision of the protocol the server speaks.
 
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
+use antiphon_http::client_for;
+use antiphon_protocol::limits::ValueCount;
 use antiphon_runtime::Runtime;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::RoleClient;
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{
-    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService, RxJsonRpcMessage,
-    ServiceError, TxJsonRpcMessage,
+    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService, ServiceError,
 };
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
-use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport, Transport};
-use tokio::time::{Instant, sleep_until, timeout};
+use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
+use tokio::time::timeout;
 use url::Url;
 
 use super::MAX_MESSAGE_BYTES;
 use super::config::Place;
 use super::exchange::Client;
+use super::flood::{Counted, Paced};
 use super::process::Process;
 use super::server::Server;
-use antiphon_http::client_for;
 
-/// A server that sends more than `BURST` messages in `BURST_TIME` is made to wait.
-const BURST: u32 = 200;
-const BURST_TIME: Duration = Duration::from_millis(100);
+/// Over HTTP a message is parsed before its values can be counted, so it has less room.
+const MAX_HTTP_MESSAGE_BYTES: usize = 2 << 20;
 
 pub(super) type Session = RunningService<RoleClient, Client>;
 
@@ -77,6 +77,7 @@ impl Server {
             Place::Stdio { command, args, cwd } => {
                 let (started, output, input) = Process::start(command, args, cwd.as_deref(), secrets)?;
                 *process = Some(started);
+                let output = Counted::new(output, self.sent_too_much.clone());
                 let pipes = AsyncRwTransport::new_client(output, input).with_max_line_length(MAX_MESSAGE_BYTES);
                 client.serve_with_lifecycle(Paced::new(pipes), mode).await
             }
@@ -84,7 +85,8 @@ impl Server {
                 let http = client_for(&Url::parse(url).map_err(|error| error.to_string())?)?;
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
                 config.custom_headers = secrets.iter().filter_map(|(name, value)| header(name, value)).collect();
-                (config.max_sse_event_size, config.max_json_response_size) = (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
+                (config.max_sse_event_size, config.max_json_response_size) =
+                    (MAX_HTTP_MESSAGE_BYTES, MAX_HTTP_MESSAGE_BYTES);
                 match self.signed_in(runtime).await? {
                     Some(manager) => {
                         let transport =
@@ -100,7 +102,7 @@ impl Server {
         };
         opened.map_err(|error| match error.auth_challenge().is_some() || error.is_authorization_required() {
             true => self.refusal(error.auth_challenge()),
-            false => Trouble::Failed(explain_opening(error)),
+            false => Trouble::Failed(self.explain_opening(error)),
         })
     }
 
@@ -111,9 +113,9 @@ impl Server {
         }
         Trouble::Failed(match error {
             ServiceError::McpError(error) => error.message.into_owned(),
-            ServiceError::TransportClosed => CLOSED.to_owned(),
-            ServiceError::TransportSend(error) => explain_transport(&error),
-            ServiceError::ResponseTooLarge { .. } => too_large(),
+            ServiceError::TransportClosed => self.why_closed(),
+            ServiceError::TransportSend(error) => self.explain_transport(&error),
+            ServiceError::ResponseTooLarge { .. } => self.too_large(),
             other => format!("Its reply could not be used: {other}."),
         })
     }
@@ -124,80 +126,46 @@ impl Server {
             false => Trouble::SignIn(challenge.map(str::to_owned)),
         }
     }
-}
 
-pub(super) const CLOSED: &str = "It closed the connection.";
+    pub(super) fn why_closed(&self) -> String {
+        match self.sent_too_much.load(Ordering::SeqCst) {
+            true => format!("It sent a message of more than {} JSON values.", ValueCount::FROM_A_SERVER),
+            false => "It closed the connection.".to_owned(),
+        }
+    }
 
-fn too_large() -> String {
-    format!("It sent a message of more than {} MiB.", MAX_MESSAGE_BYTES >> 20)
+    fn too_large(&self) -> String {
+        let most = if self.launch.target.place.url().is_some() { MAX_HTTP_MESSAGE_BYTES } else { MAX_MESSAGE_BYTES };
+        format!("It sent a message of more than {} MiB.", most >> 20)
+    }
+
+    fn explain_opening(&self, error: ClientInitializeError) -> String {
+        match error {
+            ClientInitializeError::TransportError { error, .. } => self.explain_transport(&error),
+            ClientInitializeError::ConnectionClosed(_) => self.why_closed(),
+            ClientInitializeError::JsonRpcError(error) => format!("It refused to start: {}", error.message),
+            ClientInitializeError::ResponseTooLarge { .. } => self.too_large(),
+            other => format!("It does not speak MCP as expected: {other}."),
+        }
+    }
+
+    fn explain_transport(&self, error: &DynamicTransportError) -> String {
+        match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+            Some(StreamableHttpError::Client(cause)) => {
+                format!("It could not be reached: {}.", antiphon_http::root_cause(cause))
+            }
+            Some(StreamableHttpError::ResponseBodyTooLarge { .. }) => self.too_large(),
+            Some(StreamableHttpError::UnexpectedServerResponse(said)) if said.starts_with("HTTP 3") => {
+                "It redirects to another address, which is not followed. Enter that address instead.".to_owned()
+            }
+            Some(other) => format!("It did not answer as an MCP server does: {other}"),
+            None => self.why_closed(),
+        }
+    }
 }
 
 fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
     let mut value = HeaderValue::try_from(value).ok()?;
     value.set_sensitive(true);
     Some((name.try_into().ok()?, value))
-}
-
-fn explain_opening(error: ClientInitializeError) -> String {
-    match error {
-        ClientInitializeError::TransportError { error, .. } => explain_transport(&error),
-        ClientInitializeError::ConnectionClosed(_) => CLOSED.to_owned(),
-        ClientInitializeError::JsonRpcError(error) => format!("It refused to start: {}", error.message),
-        ClientInitializeError::ResponseTooLarge { .. } => too_large(),
-        other => format!("It does not speak MCP as expected: {other}."),
-    }
-}
-
-fn explain_transport(error: &DynamicTransportError) -> String {
-    match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
-        Some(StreamableHttpError::Client(cause)) => {
-            format!("It could not be reached: {}.", antiphon_http::root_cause(cause))
-        }
-        Some(StreamableHttpError::ResponseBodyTooLarge { .. }) => too_large(),
-        Some(StreamableHttpError::UnexpectedServerResponse(said)) if said.starts_with("HTTP 3") => {
-            "It redirects to another address, which is not followed. Enter that address instead.".to_owned()
-        }
-        Some(other) => format!("It did not answer as an MCP server does: {other}"),
-        None => CLOSED.to_owned(),
-    }
-}
-
-/// A transport that is read no faster than a working server needs, so that a flood costs little.
-struct Paced<T> {
-    inner: T,
-    burst_ends: Instant,
-    received: u32,
-}
-
-impl<T> Paced<T> {
-    fn new(inner: T) -> Self {
-        Self { inner, burst_ends: Instant::now(), received: 0 }
-    }
-}
-
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Paced<T> {
-    type Error = T::Error;
-
-    fn send(
-        &mut self,
-        item: TxJsonRpcMessage<RoleClient>,
-    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        self.inner.send(item)
-    }
-
-    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
-        if self.received >= BURST {
-            sleep_until(self.burst_ends).await;
-        }
-        let message = self.inner.receive().await;
-        if self.burst_ends <= Instant::now() {
-            (self.burst_ends, self.received) = (Instant::now() + BURST_TIME, 0);
-        }
-        self.received += 1;
-        message
-    }
-
-    fn close(&mut self) -> impl Future<Output = Result<(), T::Error>> + Send {
-        self.inner.close()
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use antiphon_protocol::marker::read_json5;
 use serde_json::{Map, Value};
 
 use super::config::{Launch, Place, ServerConfig, Target};
@@ -48,8 +49,8 @@ fn parse(text: &str) -> Result<Value, String> {
     }
     let text = lines.join("\n");
     let whole = if first.trim_start().starts_with('"') { format!("{{{text}\n}}") } else { text };
-    json5::from_str(&whole).map_err(|error| {
-        let at = error.position().map(|at| format!(" at line {}, column {}", at.line + 1, at.column + 1));
+    read_json5(&whole).map_err(|at| {
+        let at = at.map(|(line, column)| format!(" at line {line}, column {column}"));
         let hint =
             if whole.contains(['“', '”']) { " It has curly quotes, which must be straight ones." } else { "" };
         format!("This is not valid JSON{}.{hint}", at.unwrap_or_default())

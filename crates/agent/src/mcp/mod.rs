@@ -13,6 +13,7 @@ mod content;
 mod elicitation;
 mod errand;
 mod exchange;
+mod flood;
 mod held;
 mod json;
 mod mask;

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::catalog::Catalog;
 use super::config::{Launch, Place};
-use super::connection::{CLOSED, Session, Trouble};
+use super::connection::{Session, Trouble};
 use super::exchange::Client;
 use super::held::Held;
 use super::mask::Mask;
@@ -33,6 +33,8 @@ pub(super) struct Server {
     pub(super) key: String,
     /// With its variables put in.
     pub(super) launch: Launch,
+    /// Whether its last connection was cut for a message of too many values.
+    pub(super) sent_too_much: Arc<std::sync::atomic::AtomicBool>,
     pub(super) mask: Arc<Mask>,
     pub(super) state: watch::Sender<State>,
     pub(super) catalog: RwLock<Arc<Catalog>>,
@@ -94,6 +96,7 @@ impl Server {
             held: Mutex::default(),
             turn: Default::default(),
             renewing: Arc::default(),
+            sent_too_much: Arc::default(),
             changes,
         };
         let stored = runtime.plugin_data::<Catalog>(&catalog_key(&server.key)).await.ok();
@@ -182,7 +185,7 @@ impl Server {
     async fn serve(&self, runtime: &Runtime, session: Session) -> Trouble {
         let link = Link { peer: session.peer().clone(), client: session.service().clone() };
         tokio::select! {
-            _ = session.waiting() => Trouble::Failed(CLOSED.to_owned()),
+            _ = session.waiting() => Trouble::Failed(self.why_closed()),
             trouble = self.follow_lists(runtime, &link) => trouble,
             () = self.listen(&link) => unreachable!("it listens for good"),
             () = self.watch_holders(runtime), if link.is_older() => unreachable!("it watches for good"),

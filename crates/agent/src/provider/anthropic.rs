@@ -145,6 +145,11 @@ impl Reader for Stream {
         Ok(false)
     }
 
+    fn kept(&self) -> Vec<String> {
+        let blocks = self.blocks.values().flat_map(|(block, input)| [json!(block).to_string(), input.clone()]);
+        blocks.chain([json!(self.usage).to_string()]).collect()
+    }
+
     fn finish(self: Box<Self>, _: &mut dyn FnMut(Delta<'_>)) -> Completion {
         let Self { model, mut completion, blocks, usage } = *self;
         let mut thinking = Vec::new();

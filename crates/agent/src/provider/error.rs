@@ -96,7 +96,8 @@ impl ModelError {
 
     /// Whether the cure is more likely in the settings than in trying again.
     pub fn needs_settings(&self) -> bool {
-        !self.is_passing() && !matches!(self.kind, ModelErrorKind::TimedOut | ModelErrorKind::Endless)
+        !self.is_passing()
+            && !matches!(self.kind, ModelErrorKind::TimedOut | ModelErrorKind::Endless | ModelErrorKind::Rejected)
     }
 
     pub(super) fn is_passing(&self) -> bool {

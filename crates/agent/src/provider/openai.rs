@@ -220,6 +220,12 @@ impl Reader for Stream {
         Ok(false)
     }
 
+    fn kept(&self) -> Vec<String> {
+        let calls =
+            self.calls.iter().flat_map(|it| [json!([it.id, it.name, it.extra]).to_string(), it.arguments.clone()]);
+        calls.chain(self.details.iter().chain(self.native.values()).map(Value::to_string)).collect()
+    }
+
     fn finish(self: Box<Self>, emit: &mut dyn FnMut(Delta<'_>)) -> Completion {
         let Self { model, mut completion, mut calls, mut native, details, splitter } = *self;
         splitter.finish(&mut |delta| keep(&mut completion, delta, emit));

@@ -5,6 +5,7 @@
 
 use std::mem;
 
+use antiphon_protocol::limits::ValueCount;
 use memchr::memchr2;
 use serde_json::Value;
 
@@ -13,13 +14,20 @@ use super::{Completion, Delta, Model, ModelError, ModelErrorKind, Provider, anth
 /// The most that is read of one response, so that a server that never stops cannot fill the memory.
 const MAX_BYTES: usize = 64 << 20;
 
-/// The most of that in one event, and in the reply's text and reasoning together: about a million tokens.
+/// The most of that in one event, in the reply's text and reasoning together, and in its calls and signatures: about a
+/// million tokens.
 const MAX_TEXT_BYTES: usize = 4 << 20;
+const MAX_CALLS: usize = 128;
+/// What a reader keeps is measured after this many bytes of events, and at the end.
+const MEASURED_EVERY: usize = 256 << 10;
 
 /// Folds the events of one provider's stream into a completion.
 pub(super) trait Reader: Send {
     /// Reads one event's data, and says whether it closed the stream.
     fn read(&mut self, data: &str, emit: &mut dyn FnMut(Delta<'_>)) -> Result<bool, ModelError>;
+
+    /// Each piece of JSON that it holds for the end of the stream, whole or not.
+    fn kept(&self) -> Vec<String>;
 
     fn finish(self: Box<Self>, emit: &mut dyn FnMut(Delta<'_>)) -> Completion;
 }
@@ -40,6 +48,7 @@ pub struct Decoder {
     reader: Box<dyn Reader>,
     received: usize,
     said: usize,
+    unmeasured: usize,
     line: Vec<u8>,
     /// Whether a line feed now would be the second half of a CRLF.
     after_return: bool,
@@ -55,7 +64,16 @@ impl Decoder {
             Provider::OpenAi => Box::new(openai::Stream::new(model)),
             Provider::Anthropic => Box::new(anthropic::Stream::new(model)),
         };
-        Self { reader, received: 0, said: 0, line: Vec::new(), after_return: false, data: String::new(), closed: false }
+        Self {
+            reader,
+            received: 0,
+            said: 0,
+            unmeasured: 0,
+            line: Vec::new(),
+            after_return: false,
+            data: String::new(),
+            closed: false,
+        }
     }
 
     /// Reads the next chunk, and passes on its text and reasoning.
@@ -81,13 +99,26 @@ impl Decoder {
     pub fn finish(mut self, emit: &mut dyn FnMut(Delta<'_>)) -> Result<Completion, ModelError> {
         // Some servers leave out the blank line after their last event.
         match self.push(b"\n\n", emit)? {
-            Progress::Closed => Ok(self.reader.finish(emit)),
-            _ => Err(ModelErrorKind::CutOff.into()),
+            Progress::Closed => self.measure_kept()?,
+            _ => return Err(ModelErrorKind::CutOff.into()),
         }
+        let completion = self.reader.finish(emit);
+        if completion.turn.calls.len() > MAX_CALLS {
+            return Err(ModelError::new(ModelErrorKind::Endless, format!("{MAX_CALLS} tool calls at once")));
+        }
+        Ok(completion)
+    }
+
+    fn measure_kept(&mut self) -> Result<(), ModelError> {
+        let kept = self.reader.kept();
+        self.unmeasured = 0;
+        at_most(kept.iter().map(String::len).sum(), MAX_TEXT_BYTES, "calls and signatures")?;
+        check_values(kept.iter().map(|json| 1 + ValueCount::of(json.as_bytes())).sum())
     }
 
     fn end_line(&mut self, emit: &mut dyn FnMut(Delta<'_>)) -> Result<Progress, ModelError> {
         if self.line.is_empty() && !self.data.is_empty() {
+            check_values(ValueCount::of(self.data.as_bytes()))?;
             let mut counted = |delta: Delta<'_>| {
                 let (Delta::Text(text) | Delta::Reasoning(text)) = delta;
                 self.said += text.len();
@@ -95,6 +126,10 @@ impl Decoder {
             };
             self.closed = !self.data.trim().is_empty() && self.reader.read(self.data.trim(), &mut counted)?;
             at_most(self.said, MAX_TEXT_BYTES, "text")?;
+            self.unmeasured += self.data.len();
+            if self.unmeasured > MEASURED_EVERY {
+                self.measure_kept()?;
+            }
             self.data.clear();
             return Ok(Progress::Heard);
         }
@@ -109,6 +144,13 @@ impl Decoder {
 fn at_most(bytes: usize, limit: usize, what: &str) -> Result<(), ModelError> {
     if bytes > limit {
         return Err(ModelError::new(ModelErrorKind::Endless, format!("{} MiB for {what}", limit >> 20)));
+    }
+    Ok(())
+}
+
+fn check_values(count: usize) -> Result<(), ModelError> {
+    if count > ValueCount::FROM_A_SERVER {
+        return Err(ModelError::new(ModelErrorKind::Endless, format!("{} JSON values", ValueCount::FROM_A_SERVER)));
     }
     Ok(())
 }

@@ -192,7 +192,11 @@ pub(super) async fn pin(ctx: &Ctx, skill: &Arc<Skill>, arguments: &[String]) -> 
         removable: true,
     };
     let others: Vec<String> = loaded(ctx).await?.filter(|id| *id != entry.id).collect();
-    others.iter().rev().skip(MAX_LOADED - 1).for_each(|oldest| ctx.unpin_context(oldest));
+    for oldest in others.iter().rev().skip(MAX_LOADED - 1) {
+        let name = &oldest[ENTRY_PREFIX.len()..];
+        ctx.reply(Segment::note(format!("/{name} was unloaded, since a conversation keeps {MAX_LOADED} skills.")));
+        ctx.unpin_context(oldest);
+    }
     ctx.pin_context(&entry);
     Ok(entry)
 }

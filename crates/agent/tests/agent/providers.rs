@@ -288,3 +288,34 @@ fn absurd_token_counts_do_not_wrap_around() {
     let body = format!("data: {start}\n\ndata: {}", json!({"type": "message_stop"}));
     assert_eq!(decode(Provider::Anthropic, [body.as_bytes()]).unwrap().usage.unwrap().input, u64::MAX);
 }
+
+#[test]
+fn what_a_stream_leaves_to_be_kept_is_bounded_too() {
+    let dense = |count| vec![json!({ "": 0 }); count];
+    let delta = |delta: Value| format!("data: {}\n\n", json!({ "choices": [{ "delta": delta }] }));
+    let call = |id: usize, text: String| json!({ "tool_calls": [{ "id": id.to_string(), "function": { "name": "t", "arguments": text } }] });
+    let block = |index| {
+        format!(
+            "data: {}\n\n",
+            json!({ "type": "content_block_start", "index": index, "content_block": { "a": dense(9000) } })
+        )
+    };
+    let streams: [(_, Vec<String>); 6] = [
+        (Provider::OpenAi, vec![delta(json!({ "other": dense(200_000) }))]),
+        (Provider::OpenAi, vec![delta(json!({ "reasoning_details": [{ "data": dense(9000) }] })); 30]),
+        (Provider::OpenAi, (0..30).map(|id| delta(call(id, json!(dense(9000)).to_string()))).collect()),
+        (Provider::OpenAi, (0..9).map(|id| delta(call(id, "a".repeat(500_000)))).collect()),
+        (
+            Provider::OpenAi,
+            (0..129).map(|id| delta(call(id, "{}".into()))).chain(["data: [DONE]\n\n".into()]).collect(),
+        ),
+        (Provider::Anthropic, (0..30).map(block).collect()),
+    ];
+    for (place, (provider, events)) in streams.into_iter().enumerate() {
+        assert_eq!(
+            decode(provider, events.iter().map(String::as_bytes).collect::<Vec<_>>()),
+            Err(ModelErrorKind::Endless),
+            "{place}"
+        );
+    }
+}

@@ -5,7 +5,12 @@ use std::io::IsTerminal;
 use antiphon::{Config, Overrides, ServeError};
 
 pub(super) async fn run(settings: Overrides, open_browser: bool) -> Result<(), ServeError> {
-    let listening = super::built_in().config(Config::load(settings)?).listen().await?;
+    let (names_file, config) = (settings.config.is_some(), Config::load(settings)?);
+    let here = std::fs::canonicalize("antiphon.toml").ok();
+    if !names_file && here.is_some() && here != config.settings_file().canonicalize().ok() {
+        tracing::warn!("antiphon.toml in this folder is not read. If you trust it, add --config antiphon.toml");
+    }
+    let listening = super::built_in().config(config).listen().await?;
     if open_browser {
         let link = listening.sign_in_link().to_owned();
         // The link is printed, so nothing is lost if no browser opens.

@@ -4,6 +4,8 @@ use antiphon_protocol::widgets::escape_markdown;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const MAX_NAME_BYTES: usize = 64;
+/// Past this, a value is left out. One long answer could otherwise be repeated until the memory is full.
+const MAX_FILLED_BYTES: usize = 4 << 20;
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 
 /// Where a variable stands in Markdown.
@@ -60,6 +62,7 @@ fn fill(template: &str, write: impl Fn(&str, Spot) -> String) -> String {
     for piece in pieces(template.trim()) {
         match piece {
             Piece::Text(literal) => text.push_str(literal),
+            Piece::Variable(..) if text.len() > MAX_FILLED_BYTES => text.push('…'),
             Piece::Variable(name, spot) => text.push_str(&write(name, spot)),
         }
     }

@@ -373,7 +373,7 @@ async fn guests_see_no_tool_output_reasoning_or_server_address() {
     it.model.then(Script::refusal(401, &json!({})));
     let chat = it.guest("helper").await.chat("helper/theirs").await;
     chat.say("weather?").await;
-    assert!(text(&chat.say("and now?").await).contains("The owner can fix that"));
+    assert_eq!(text(&chat.say("and now?").await), "I cannot answer just now.");
     let events = chat.get("/events").await.text;
     assert!(
         events.contains("Nice out.") && !["Sunny", "Secret plan", "127.0.0.1"].iter().any(|it| events.contains(it))

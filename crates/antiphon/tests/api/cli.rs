@@ -75,7 +75,8 @@ async fn a_script_learns_that_a_command_only_opened_a_form_and_can_answer_it() {
     assert_eq!(run(&server, &["answer", "playground/a", "large"]), (0, "l\n".into()));
 
     assert!(matches!(run(&server, &["send", "assistant/a", "/remnd", "me"]), (1, said) if said.contains("/remind")));
-    assert_eq!(run(&server, &["send", "assistant/a", "/reminders"]).0, 3);
+    // Follow-ups are only suggestions.
+    assert_eq!(run(&server, &["send", "assistant/a", "/reminders"]).0, 0);
     let form = r#"[FORM]{"fields": [{"name": "scan", "type": "file"}]}[/FORM]"#;
     std::fs::write(server.home.path().join("scan.txt"), "words").unwrap();
     assert_eq!(run(&server, &["send", "playground/a", form]).0, 3);

@@ -114,7 +114,7 @@ async fn init_writes_an_agent_that_works_and_overwrites_nothing() {
     // The complaint needs the answer to `mood`, so it cannot be opened alone.
     assert!(sent.contains("Mine.") && sent.contains("mood_choice") && !sent.contains("complaint_form"), "{sent}");
     assert!(rooms.submit(json!({ "people": 3, "day": "2027-02-01" })).await.unwrap().text().contains("**3**"));
-    for (typed, prompted) in [("/plain-words a b", "understands it"), ("/invite a picnic", "to this: a picnic")] {
+    for (typed, prompted) in [("/plain-words a b", "understands it"), ("/invitation a picnic", "to this: a picnic")] {
         model.then(Script::text("Here."));
         assert_eq!(rooms.say(typed).await.unwrap().text(), "Here.");
         assert!(model.requests().last().unwrap().to_string().contains(prompted));

@@ -172,7 +172,7 @@ fn is_passing(status: StatusCode) -> bool {
 async fn send(request: RequestBuilder) -> Result<Answer, Fault> {
     let mut response = request.send().await.map_err(http::unavailable)?;
     let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-    let body = serde_json::from_slice(&http::body(response, LARGEST_ANSWER).await?).unwrap_or_default();
+    let body = serde_json::from_slice(&http::json_body(response, LARGEST_ANSWER).await?).unwrap_or_default();
     Ok(Answer { status, headers, body })
 }
 

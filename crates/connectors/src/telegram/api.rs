@@ -140,7 +140,7 @@ impl Api {
         };
         let response = request.send().await.map_err(|error| Failure::Fault(http::unavailable(error)))?;
         let status = response.status().as_u16();
-        let bytes = http::body(response, RESPONSE_BYTES).await.map_err(Failure::Fault)?;
+        let bytes = http::json_body(response, RESPONSE_BYTES).await.map_err(Failure::Fault)?;
         let unreadable =
             || Failure::Fault(Fault::Unavailable(format!("{method} got an unreadable answer, with status {status}")));
         let Ok(Envelope { ok, result, description, parameters }) = serde_json::from_slice(&bytes) else {

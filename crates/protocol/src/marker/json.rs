@@ -164,3 +164,9 @@ impl<'de> Visitor<'de> for Levels {
         Ok(Json::Object(members))
     }
 }
+
+/// Reads JSON5 that nests at most 128 levels. The error is the line and the column, from 1, if they are known.
+pub fn read_json5(text: &str) -> Result<Value, Option<(usize, usize)>> {
+    let read = json5::from_str::<Json<'_>>(text);
+    read.map(Value::from).map_err(|error| error.position().map(|at| (at.line + 1, at.column + 1)))
+}

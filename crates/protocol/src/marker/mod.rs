@@ -28,6 +28,7 @@ mod write;
 use std::sync::Arc;
 
 use self::input::Input;
+pub use self::json::read_json5;
 pub use self::registry::{InlineKind, Registry};
 use self::scanner::Scanner;
 pub use self::write::serialize;

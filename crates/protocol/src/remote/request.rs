@@ -1,7 +1,10 @@
 //! What a handler is sent, and what more it can read.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::Millis;
@@ -26,7 +29,8 @@ pub struct Request {
     /// Who the wake acts as.
     pub principal: Principal,
     /// The entity's own values.
-    pub state: Map<String, Value>,
+    #[schemars(with = "Map<String, Value>")]
+    pub state: BTreeMap<String, Box<RawValue>>,
     /// Whether older values were left out of `state`, past 1,000 of them or 4 MiB. The `state` read gives any.
     pub more_state: bool,
     /// The end of the conversation, if the registration asks for it.

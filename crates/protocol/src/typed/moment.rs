@@ -137,8 +137,10 @@ impl Reader<'_> {
             (Some(Period::Afternoon | Period::Evening | Period::Night), 1..=11) if is_open => hour + 12,
             // `9:30` is taken as written, but few people who type `5:30` mean the morning.
             (None, 1..=11) if style == ClockStyle::HourOnly || (is_open && hour < 7) => {
-                return self
-                    .refuse(format!("could be {hour:02}:{minute:02} or {}:{minute:02}. Add am or pm.", hour + 12));
+                return self.refuse(format!(
+                    "could be {hour:02}:{minute:02} or {}:{minute:02}. Which do you mean, am or pm?",
+                    hour + 12
+                ));
             }
             _ => hour,
         };

@@ -11,7 +11,7 @@ use super::Tool;
 use crate::nesting::check_nesting;
 use crate::records::digest;
 use crate::wake::Resume;
-use crate::{Ctx, Outcome, Pause, Question};
+use crate::{Ctx, Failure, Outcome, Pause, Question};
 
 /// What came of [`Ctx::call_tool`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,6 +81,16 @@ impl StoredCall {
         Ok(tool.check(&self.arguments).map_err(|problem| format!("Wrong arguments for {}: {problem}", self.tool))?)
     }
 
+    /// Shows as a failed step that the call could not be made.
+    async fn refuse(&self, ctx: &Ctx, failure: Failure) -> Outcome<Called> {
+        let work = |ctx: Ctx| async move {
+            let refused = Err(failure);
+            ctx.describe_tool_call(&self.arguments, &refused);
+            refused
+        };
+        ctx.run_step(&format!("{:.64}", self.tool), &format!("refused:{:.100}", self.identity()), true, work).await
+    }
+
     async fn run(&self, ctx: &Ctx, tool: &dyn Tool) -> Outcome<Called> {
         let work = |ctx: Ctx| async move {
             let outcome = match &self.paused {
@@ -106,8 +116,10 @@ impl Ctx {
     /// Runs, as a step, a tool that the agent does not have. Nobody is asked for permission.
     pub async fn run_tool(&self, tool: &dyn Tool, arguments: Value) -> Outcome<Called> {
         let call = StoredCall { tool: tool.spec().name.clone(), arguments, paused: None, first_key: None };
-        call.check(self, tool)?;
-        call.run(self, tool).await
+        match call.check(self, tool) {
+            Ok(()) => call.run(self, tool).await,
+            Err(failure) => call.refuse(self, failure).await,
+        }
     }
 
     /// Runs a tool as a step, or shows a permission card if it needs one and has no standing grant.
@@ -116,7 +128,10 @@ impl Ctx {
     pub async fn call_tool(&self, name: &str, arguments: impl Serialize) -> Outcome<Called> {
         let arguments = serde_json::to_value(arguments)?;
         let call = StoredCall { tool: name.to_owned(), arguments, paused: None, first_key: None };
-        let tool = call.find_tool(self).await?;
+        let tool = match call.find_tool(self).await {
+            Ok(tool) => tool,
+            Err(failure) => return call.refuse(self, failure).await,
+        };
         if !tool.spec().needs_permission {
             return call.run(self, &*tool).await;
         }

@@ -308,7 +308,10 @@ async fn plan_failure(
         Terms { continuation: Continuation { resume: Some(resume), ..Continuation::default() }, ..Terms::default() };
     let error: String = reason.chars().take(MAX_ERROR_CHARS).collect();
     // The words become the question's prompt, for where it is shown without its reply.
-    let segments = vec![Segment::plain(format!("A reply failed. {error}")), Segment::Choice(retry)];
+    let typed = if let Wake::Inbox(message) = &run.wake { message.input() } else { None };
+    let what =
+        typed.map_or("A reply".into(), |input| format!("The reply to {}", antiphon_protocol::quote(&input.source)));
+    let segments = vec![Segment::plain(format!("{what} failed. {error}")), Segment::Choice(retry)];
     let offer = NewReply { key: String::new(), segments, terms, proposed: false };
     row.segments.extend(run.plan_reply(&offer, plan).await?.segments.pop());
     plan.put(put(MESSAGES, key, &MessageRow { status: MessageStatus::Failed, error: Some(error), ..row })?);

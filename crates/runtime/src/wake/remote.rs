@@ -1,12 +1,14 @@
 //! What a wake needs when its handler is in another process: a stable id for each request, a token to read with,
 //! and a way to tell which effect is refused.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use antiphon_store::{Commit, EntityId, Lease, Query};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::ctx::Scope;
 use super::effects::{Effect, Plan};
@@ -69,16 +71,17 @@ impl Ctx {
     }
 
     /// The entity's newest own values as the handler last set them, and whether there are more.
-    pub async fn states(&self) -> Outcome<(Map<String, Value>, bool)> {
+    /// They stay text, which can be a hundredth of their size once parsed.
+    pub async fn states(&self) -> Outcome<(BTreeMap<String, Box<RawValue>>, bool)> {
         let query = Query::Page { collection: STATE, before: None, limit: STATE_KEYS };
         let page = self.runtime().store().read(self.entity_id(), vec![query]).await?.found.pop().unwrap_or_default();
         let stored = page.rows.iter().map(|row| Ok((row.key.clone(), decode(row)?)));
-        let mut values = stored.collect::<Result<Map<_, _>, Error>>()?;
+        let mut values = stored.collect::<Result<BTreeMap<_, _>, Error>>()?;
         for scope in self.scopes().collect::<Vec<_>>().into_iter().rev() {
             for effect in &scope.pending.lock().effects {
                 match effect {
-                    Effect::SetState(key, Some(value)) => values.insert(key.clone(), value.clone()),
-                    Effect::SetState(key, None) => values.shift_remove(key),
+                    Effect::SetState(key, Some(value)) => values.insert(key.clone(), to_raw_value(value)?),
+                    Effect::SetState(key, None) => values.remove(key),
                     _ => None,
                 };
             }

@@ -36,7 +36,7 @@ fn yes() -> Value {
 }
 
 async fn listed(world: &World, who: &Principal) -> usize {
-    world.runtime().questions(who).await.unwrap().questions.len()
+    world.runtime().questions(who, None).await.unwrap().questions.len()
 }
 
 async fn status(chat: &Chat<'_>, key: &str) -> Value {
@@ -50,7 +50,7 @@ async fn someone_who_cannot_read_the_conversation_can_answer() {
     let key = question(&chat.say("of=ann").await);
     assert_eq!(chat.answer(&key, yes()).await.unwrap_err().kind(), ErrorKind::Forbidden);
     assert!(chat.runtime.entity(&ann, &chat.address).await.is_err());
-    let hers = chat.runtime.questions(&ann).await.unwrap().questions.remove(0).value;
+    let hers = chat.runtime.questions(&ann, None).await.unwrap().questions.remove(0).value;
     assert_eq!((hers.prompt.unwrap(), &*hers.asked_of[0].name), ("Ship it?".to_owned(), "ann"));
     chat.answer_as(&ann, &key, yes()).await.unwrap();
     assert_eq!(chat.row("interactions", &key).await["answer"]["by"]["id"], "ann");

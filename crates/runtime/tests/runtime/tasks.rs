@@ -118,7 +118,7 @@ async fn stopping_ends_whatever_a_task_is_waiting_for_and_tells_its_parent() {
             Chat { address: address.parse().unwrap(), who: chat.who.clone(), ..chat }.idle().await;
         }
         assert_eq!(chat.texts().await.iter().filter(|text| *text == "Stopped").count(), 1, "{job}");
-        assert!(chat.runtime.questions(&chat.who).await.unwrap().questions.is_empty());
+        assert!(chat.runtime.questions(&chat.who, None).await.unwrap().questions.is_empty());
         assert!(chat.runtime.schedules(&chat.who).await.unwrap().schedules.is_empty());
     }
 }

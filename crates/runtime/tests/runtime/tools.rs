@@ -179,7 +179,8 @@ async fn only_a_valid_call_makes_a_card() {
     assert!(text(&chat.say(r#"pay {"to": 5}"#).await).starts_with("error: Wrong arguments for pay"));
     assert_eq!(chat.say("forge").await["error"], "Only `call_tool` can show a permission card.");
     assert_eq!(text(&chat.say(r#"owner_pay {"to": "a"}"#).await), r#"ran: "paid a""#);
-    assert_eq!(chat.column("steps", "name").await, ["owner_pay"]);
+    assert_eq!(chat.column("steps", "name").await, ["pay", "owner_pay"]);
+    assert_eq!(chat.column("steps", "status").await, ["failed", "done"]);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use futures_util::FutureExt;
 
 use crate::auth::{Caller, session_token};
 use crate::error::{ApiError, ApiResult};
-use crate::extract::Body;
+use crate::extract::{Body, Query};
 use crate::openapi::or_event_stream;
 use crate::routing::{ApiRouter, get_with, post_with};
 use crate::{App, sse};
@@ -110,8 +110,18 @@ async fn update(State(app): State<App>, caller: Caller, Body(patch): Body<Profil
     Ok(as_seen_by_them(Principal { customer: caller.customer.clone(), ..updated }))
 }
 
-async fn questions(State(app): State<App>, caller: Caller) -> ApiResult<Json<QuestionList>> {
-    Ok(Json(app.runtime.questions(&caller).await?))
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Newest {
+    /// At most this many: 200 by default, and up to 10,000.
+    limit: Option<usize>,
+}
+
+async fn questions(
+    State(app): State<App>,
+    caller: Caller,
+    Query(Newest { limit }): Query<Newest>,
+) -> ApiResult<Json<QuestionList>> {
+    Ok(Json(app.runtime.questions(&caller, limit).await?))
 }
 
 async fn schedules(State(app): State<App>, caller: Caller) -> ApiResult<Json<ScheduleList>> {

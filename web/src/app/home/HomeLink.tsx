@@ -8,7 +8,8 @@ import "./HomeLink.css";
 
 /** Leads to Home, and counts the open questions there. */
 export function HomeLink({ client, onFollow }: { client: Client; onFollow?(): void }): JSX.Element {
-  const count = useStore(questionsOf(client)).value?.questions.length ?? 0;
+  const { value } = useStore(questionsOf(client));
+  const count = value?.questions.length ?? 0;
   return (
     <Link href="/home" current={useStore(currentPath) === "/home"} onFollow={onFollow}>
       <Icon name="home" />
@@ -16,6 +17,7 @@ export function HomeLink({ client, onFollow }: { client: Client; onFollow?(): vo
       {count > 0 && (
         <span class="home-count">
           {count}
+          {value?.more && "+"}
           <span class="visually-hidden"> open {count === 1 ? "question" : "questions"}</span>
         </span>
       )}

@@ -81,6 +81,11 @@ function Questions({ list }: { list: ConversationList }): JSX.Element {
                 <LoneQuestion question={question} onClosed={() => followed.reread().then(() => done("Sent."))} />
               </li>
             ))}
+            {value?.more && (
+              <li>
+                <Button onClick={followed.showOlder}>Show older</Button>
+              </li>
+            )}
           </ul>
         )
       }

@@ -21,10 +21,11 @@ export interface FieldInputProps {
 export function FieldInput(props: FieldInputProps): JSX.Element {
   const { field, error, timeZone } = props;
   const zone = field.type === "datetime" ? `Time zone: ${describeZone(timeZone)}` : undefined;
+  const promise = field.type === "secret" ? "Stored encrypted. It never enters the chat." : undefined;
   return (
     <Field
       label={labelOf(field)}
-      help={[field.help, zone].filter(Boolean).join(" · ")}
+      help={[field.help, zone, promise].filter(Boolean).join(" · ")}
       error={error}
       optional={!field.required && field.type !== "checkbox"}
       layout={field.type === "checkbox" ? "inline" : field.type === "multiselect" ? "group" : undefined}

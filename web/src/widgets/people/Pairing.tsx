@@ -25,7 +25,7 @@ export function ChatAccounts({ client }: CardProps): JSX.Element {
     <>
       {error && <Notice tone="danger">{error}</Notice>}
       {value?.platforms.length === 0 && (
-        <Card title="Chat accounts" description="No bot is connected. The owner can set one up under Plugins." />
+        <Card title="Chat accounts" description="No bot is connected. Bots are set up in the owner’s settings, under Plugins." />
       )}
       {value?.platforms.map((platform) => (
         <Card key={platform.id} title={platform.name} description="A paired account speaks to the bot as its person.">

@@ -51,7 +51,7 @@ export function PeopleCard({ client }: CardProps): JSX.Element {
     <div class="people-card">
       <Card
         title="People"
-        description="Members have their own conversations and secrets. Admins can also use the playground and manage customers. Add someone with /invite."
+        description="Members have their own conversations and secrets. Admins can also use the playground and manage customers."
       >
         <Rows label="People" error={action.error ?? error} empty="Nobody yet.">
           {value?.people.map(row)}

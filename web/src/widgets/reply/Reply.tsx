@@ -60,12 +60,14 @@ export const Reply = memo(({ row, streamed, interactions, steps = [], since = 0,
         {status === "interrupted" && <p class="reply-aside">Stopped before it finished</p>}
       </div>
       {!streaming && (
-        <div class="reply-tools">
-          {hasWords && <CopyButton label="Copy reply" text={() => sourceOf(segments)} />}
-          <time dateTime={new Date(createdAt).toISOString()}>{describeMoment(createdAt, me.timeZone)}</time>
+        <div class="reply-foot">
+          <Cost steps={stepsBetween(steps, since, until)} />
+          <div class="reply-tools">
+            {hasWords && <CopyButton label="Copy reply" text={() => sourceOf(segments)} />}
+            <time dateTime={new Date(createdAt).toISOString()}>{describeMoment(createdAt, me.timeZone)}</time>
+          </div>
         </div>
       )}
-      {!streaming && <Cost steps={stepsBetween(steps, since, until)} />}
     </div>
   );
 });

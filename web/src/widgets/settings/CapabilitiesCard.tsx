@@ -40,7 +40,7 @@ function Capability({ client, plugin }: { client: Client; plugin: PluginInfo }):
       <div class="settings-row">
         <h3>{name}</h3>
         {(plugin.parameters.length > 0 || plugin.testable) && (
-          <Button variant="quiet" size="small" aria-expanded={open} onClick={() => setOpen(!open)}>
+          <Button size="small" aria-expanded={open} onClick={() => setOpen(!open)}>
             Set up<span class="visually-hidden"> {name}</span>
           </Button>
         )}

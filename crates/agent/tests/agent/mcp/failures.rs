@@ -57,6 +57,7 @@ async fn floods_and_huge_results_are_contained() {
     assert!(cut.len() < 100_100 && cut.ends_with("[Cut here. The whole had 1000000 bytes.]"));
     assert_has(chat.call("s__big", json!({ "bytes": 9 << 20 })).await, "more than 8 MiB");
     assert_eq!(chat.call("s__fail", json!({})).await, "failed: No such file");
+    assert_has(chat.call("s__dense", json!({})).await, "more than 262144 JSON values");
 }
 
 #[tokio::test]

@@ -40,6 +40,7 @@ fn a_mistake_is_named_and_no_value_is_quoted() {
         (r#"{"a": {"type": "sse", "url": "KEY"}}"#, "SSE transport is not supported"),
         (r#"{"a": {"env": {"K": "KEY"}}}"#, "either a `command` or a `url`"),
         (r#"{"command": "KEY"}"#, "needs a name"),
+        (&format!("{{a: {}", "[".repeat(100_000)), "not valid JSON"),
         ("{“a”: “KEY”}", "curly quotes"),
     ] {
         let error = read_servers(text.replace("KEY", CANARY).as_bytes()).err().unwrap();

@@ -11,6 +11,8 @@ use crate::layout::{RichText, Style, split};
 
 /// What a card may need for its own words, below the text that it joins.
 const CARD_ROOM: usize = 600;
+/// A chat takes about a message a second, and its other replies wait meanwhile.
+const MAX_TEXT_PIECES: usize = 100;
 
 /// One message of a reply.
 pub(super) struct Piece {
@@ -45,6 +47,14 @@ impl Bot {
         }
         offer.iter().for_each(|segment| composer.add(segment));
         composer.cut();
+        let mut texts = 0;
+        composer.pieces.retain_mut(|piece| {
+            texts += usize::from(piece.card.is_none());
+            if piece.card.is_none() && texts == MAX_TEXT_PIECES + 1 {
+                piece.text = RichText::italic("The rest of this reply is in the app.");
+            }
+            piece.card.is_some() || texts <= MAX_TEXT_PIECES + 1
+        });
         composer.pieces
     }
 }
