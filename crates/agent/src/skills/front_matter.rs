@@ -43,7 +43,11 @@ impl Document {
         let mut head = vec![String::new(); open + 1];
         head.extend(lines[open + 1..close].iter().map(|line| line.trim_end().to_owned()));
         quote_prose(&mut head);
-        let fields = match serde_saphyr::from_str(&(head.join("\n") + "\n")) {
+        // Aliases let a few lines stand for gigabytes.
+        let options = serde_saphyr::options! {
+            budget: serde_saphyr::budget! { max_nodes: 10_000, max_total_scalar_bytes: 1 << 20 },
+        };
+        let fields = match serde_saphyr::from_str_with_options(&(head.join("\n") + "\n"), options) {
             Ok(Value::Object(fields)) => fields.into_iter().map(|(key, value)| (fold(&key), value)).collect(),
             Ok(_) => return Err(Fault::at(open + 2, "The front matter must be lines of `key: value`.")),
             Err(error) => {

@@ -91,7 +91,11 @@ async fn skills_as_people_save_them_load_the_same_and_a_broken_one_is_named_with
     for (number, bytes) in saved.iter().enumerate() {
         desk.write(&format!("data/skills/Tea {number}/SKILL.md"), bytes);
     }
-    let broken: [(&[u8], &str); 8] = [
+    let aliased = |value: String| with(&format!("a: &a {value}\nb: [{}]\ndescription: x", vec!["*a"; 200].join(", ")));
+    let (many, long) = (aliased(format!("{:?}", [1; 100])), aliased("x".repeat(10_000)));
+    let broken: [(&[u8], &str); 10] = [
+        (&many, "3: The YAML is not valid"),
+        (&long, "3: The YAML is not valid"),
         (b"# No front matter", "1: It must start with ---"),
         (b"\n---\ndescription: x\nBoil.", "2: This --- is never closed"),
         (b"---\nname: a\ndescription:\n---", "3: It needs a `description`"),

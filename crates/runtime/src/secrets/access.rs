@@ -29,7 +29,7 @@ impl Ctx {
     /// Reads a secret, or gives `None` if there is none to be had without asking. The read is audited.
     ///
     /// A name alone means the principal's own. An OAuth token is renewed when needed. It is masked in this wake's
-    /// replies, but keep it out of state and the results of steps, which are stored as they are.
+    /// replies. State, a widget or a step's result that holds it is refused.
     pub async fn secret(&self, secret: impl Into<SecretRef>) -> Outcome<Option<Secret>> {
         let (secret, runtime, who, address) = (secret.into(), self.runtime(), self.principal(), self.address());
         let holder = holder(secret.installation, &who.id);

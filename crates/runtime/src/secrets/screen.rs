@@ -1,4 +1,4 @@
-//! Refuses a message or an answer that holds a secret, before anything of it is stored. It is best effort.
+//! Refuses a message, an answer or an effect that holds a secret, before anything of it is stored. It is best effort.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -29,8 +29,12 @@ fn refusal(code: &'static str, path: &str, message: &str) -> Error {
     Error::new(ErrorKind::Invalid, code, message).with_details(vec![Problem::new(path, message)])
 }
 
+fn held_secret<'a>(scanners: &'a [Arc<Scanner>], text: &'a str) -> Option<&'a str> {
+    scanners.iter().find_map(|scanner| Some(scanner.matches(text, SHORTEST_REFUSED).next()?.1))
+}
+
 fn screen(scanners: &[Arc<Scanner>], path: &str, text: &str, allow_key: bool) -> Result<(), Error> {
-    if let Some((_, name)) = scanners.iter().find_map(|scanner| scanner.matches(text, SHORTEST_REFUSED).next()) {
+    if let Some(name) = held_secret(scanners, text) {
         let message = format!("This holds your secret {name}, so it was not sent or stored. Use its name instead.");
         return Err(refusal("pasted_secret", path, &message));
     }
@@ -83,6 +87,18 @@ impl Runtime {
     ) -> Result<(), Error> {
         let scanners = self.screening_scanners(who).await?;
         each_text(value, &mut |text| screen(&scanners, path, text, allow_key))
+    }
+
+    /// Refuses what a handler would store, if it holds a secret. Masking it would change the author's data unseen.
+    pub(crate) async fn screen_stored(&self, who: &Principal, what: &str, value: &Value) -> Result<(), Error> {
+        let scanners = self.screening_scanners(who).await?;
+        each_text(value, &mut |text| match held_secret(&scanners, text) {
+            Some(name) => Err(Error::invalid_at(
+                "",
+                format!("{what} holds the secret {name}, so it was not stored. Keep its name instead, or mask it."),
+            )),
+            None => Ok(()),
+        })
     }
 
     /// Refuses a command whose secret argument was typed with it.

@@ -106,15 +106,18 @@ impl Run {
                 Effect::CancelQuestion(key) => self.plan_cancel(key, plan).await?,
                 Effect::SetState(key, Some(value)) => {
                     check_nesting(value)?;
+                    self.refuse_secret_in("The state", &(key, value)).await?;
                     plan.put(put(STATE, key, value)?);
                 }
                 Effect::SetState(key, None) => plan.writes.push(Write::Delete(STATE, key.clone())),
                 Effect::Schedule(key, timer) => {
                     let row = ScheduleRow { chat: chat(), ..self.runtime().timer_row(timer, &self.principal).await? };
+                    self.refuse_secret_in("A timer", &row).await?;
                     plan.put(schedule_put(key, &row)?);
                 }
                 Effect::Unschedule(key) => plan.writes.push(Write::Delete(SCHEDULES, key.clone())),
                 Effect::Out(key, outgoing) => {
+                    self.refuse_secret_in("What is sent to another entity", outgoing).await?;
                     if let Outgoing::Spawn { child, .. } = outgoing {
                         let row = ManifestRow::Child { entity: child.to_string(), chat: chat() };
                         plan.put(put(MANIFESTS, &child.id, &row)?);
@@ -204,6 +207,7 @@ impl Run {
         plan.asked.insert(key.to_owned(), row);
         if !terms.continuation.context.is_null() || terms.continuation.resume.is_some() || terms.continuation.copied {
             check_nesting(&terms.continuation.context)?;
+            self.refuse_secret_in("A question's context", &terms.continuation.context).await?;
             plan.put(put(CONTINUATIONS, key, &terms.continuation)?);
         }
         Ok(())
@@ -260,6 +264,9 @@ impl Run {
                 Error::invalid_at("", format!("The reply has a widget that is not valid: {problem}"))
             })?;
         }
+        if !matches!(segment, Segment::Text(_) | Segment::Code(_)) {
+            self.refuse_secret_in("A widget", &segment).await?;
+        }
         match &mut segment {
             Segment::Config(card) if self.principal.role != Role::Owner => {
                 return Ok(Segment::note(format!("Only the owner can change the settings of {}.", card.plugin_id)));
@@ -278,9 +285,7 @@ impl Run {
                 }
             }
             Segment::Form(form) if proposed => form.fields.iter_mut().for_each(Field::protect),
-            Segment::Text(Text { text, .. }) | Segment::Code(Code { text, .. })
-                if self.read_secret.load(std::sync::atomic::Ordering::SeqCst) =>
-            {
+            Segment::Text(Text { text, .. }) | Segment::Code(Code { text, .. }) if self.has_read_secret() => {
                 *text = self.runtime().mask(&self.principal, text).await?;
             }
             Segment::Followups(followups) if proposed => {

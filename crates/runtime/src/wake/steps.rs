@@ -125,6 +125,7 @@ impl Ctx {
         let finished: Outcome<Value> = async {
             let value = serde_json::to_value(work(inner.clone()).await?)?;
             check_nesting(&value)?;
+            run.refuse_secret_in("The step's result", &value).await?;
             let effects = inner.take_effects();
             let written: Vec<String> = effects.iter().filter_map(state_key).cloned().collect();
             run.record_step(

@@ -5,8 +5,10 @@ use std::time::Duration;
 use antiphon_protocol::limits::Limits;
 use antiphon_protocol::people::{Principal, Role};
 use antiphon_protocol::secrets::{SecretRef, SecretRequest, WantedSecret};
-use antiphon_protocol::widgets::Segment;
-use antiphon_runtime::{Address, Agent, Builder, Ctx, ExposeSecret, Holder, Outcome, Question, Runtime, TypedTool};
+use antiphon_protocol::widgets::{Choice, Segment};
+use antiphon_runtime::{
+    Address, Agent, Builder, Ctx, ExposeSecret, Holder, Outcome, Question, Runtime, Timer, TypedTool,
+};
 use antiphon_store::{Commit, PutRecord, RecordFilter, Write};
 use jiff::SignedDuration;
 use schemars::JsonSchema;
@@ -65,6 +67,21 @@ async fn script(ctx: Ctx) -> Outcome {
         "send" => ctx.reply(ctx.secret("key").await?.unwrap().expose_to(rest)?.len().to_string()),
         "states" => ctx.reply(Segment::plain(json!(ctx.secret_requests().await?).to_string())),
         "fail" => ctx.step("call", async |_| Outcome::<()>::Err(format!("401 for {}", value().await?).into())).await?,
+        "keep" => {
+            let echoed = format!("sent {}", value().await?);
+            match rest {
+                "state" => ctx.set_state("last", json!({ "answers": [echoed] })),
+                "step" => drop(ctx.step("call", async |_| Ok(echoed)).await?),
+                "widget" => ctx.reply(Choice::new("pick").option("a", echoed)),
+                "context" => drop(ctx.ask(Question::new(Choice::new("pick").option("a", "A")).context(echoed))),
+                "timer" => ctx.schedule("later", Timer::cron("0 9 * * *").label(echoed)),
+                "child" => drop(ctx.spawn("bot", echoed)),
+                _ => {
+                    ctx.set_state("last", ctx.mask(&echoed).await?);
+                    ctx.reply("kept");
+                }
+            }
+        }
         "tool" => ctx.reply(Segment::plain(json!(ctx.call_tool("echo", json!({})).await?).to_string())),
         "spawn" => {
             let child = ctx.spawn("bot", ());
@@ -253,6 +270,19 @@ async fn tool_output_and_failures_are_masked_before_they_are_stored() {
     save(chat.runtime, &chat.who, "long", &long).await;
     let echoed = format!("{long} {} one-two-three {}", json!(long), &long[..3]);
     assert_eq!(chat.runtime.mask(&chat.who, &echoed).await.unwrap(), "[secret:long] \"[secret:long]\" [secret:a] é ");
+}
+
+#[tokio::test]
+async fn a_handler_cannot_store_a_secret_that_it_has_read() {
+    let world = world().await;
+    let chat = world.chat("bot/a").await;
+    save(chat.runtime, &chat.who, "key", CANARY).await;
+    for place in ["state", "step", "widget", "context", "timer", "child"] {
+        let reply = chat.say(&format!("keep {place}")).await;
+        assert!(reply["error"].as_str().unwrap().contains("holds the secret key, so"), "{place}: {reply}");
+    }
+    assert_eq!(chat.say("keep masked").await["status"], "completed");
+    assert!(world.stores("sent [secret:key]") && !world.stores("canary"));
 }
 
 #[tokio::test]
