@@ -70,10 +70,10 @@ impl From<Failure> for Fault {
 impl Session<'_> {
     pub(super) async fn round(&self, ctx: Ctx) -> Outcome<Round> {
         let window = self.models[0].clone().named().await.abilities().await.context_tokens;
-        let history = History::load(&ctx, self.chat, &self.opening, window).await?;
+        let mut history = History::load(&ctx, self.chat, &self.opening, window).await?;
         let mut errors: Vec<ModelError> = Vec::new();
         for (place, model) in self.models.iter().enumerate() {
-            match self.try_model(&ctx, &history, &model.clone().named().await).await {
+            match self.try_model(&ctx, &mut history, &model.clone().named().await).await {
                 Ok(Round::Said(said)) => return Ok(Round::Said(Said { model: place, ..said })),
                 Ok(round) => return Ok(round),
                 Err(Fault::Other(failure)) => return Err(failure),
@@ -94,7 +94,7 @@ impl Session<'_> {
         if lasting { Ok(Round::Unable(reason)) } else { Err(reason.into()) }
     }
 
-    async fn try_model(&self, ctx: &Ctx, history: &History, model: &Model) -> Result<Round, Fault> {
+    async fn try_model(&self, ctx: &Ctx, history: &mut History, model: &Model) -> Result<Round, Fault> {
         loop {
             let abilities = model.abilities().await;
             let (request, sections) = self.request(ctx, history, abilities).await?;
@@ -119,7 +119,10 @@ impl Session<'_> {
                 let Some(cut) = history.cut(own / 4, abilities) else { return Ok(too_long(model)) };
                 return compact::summarise(ctx, history, cut, model).await;
             }
-            if !model.learn(&error, request.messages.iter().any(has_image)).await {
+            // A message that a provider will never take must not fail every later one.
+            let has_changed = model.learn(&error, request.messages.iter().any(has_image)).await
+                || error.kind() == ModelErrorKind::Rejected && history.drop_unanswered();
+            if !has_changed {
                 return Err(Fault::Model(error));
             }
         }

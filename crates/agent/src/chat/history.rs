@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use antiphon_protocol::answer::{Answer, FileRef};
 use antiphon_protocol::model::clip;
-use antiphon_protocol::rows::{InboxRow, MessageRow, MessageStatus, Row};
+use antiphon_protocol::rows::{InboxRow, InboxStatus, MessageRow, MessageStatus, Row};
 use antiphon_protocol::widgets::Segment;
 use antiphon_runtime::{Ctx, Decision, InboxMessage, Outcome, Transcript, Verdict, system_messages};
 use serde::{Deserialize, Serialize};
@@ -63,22 +63,30 @@ pub(super) struct History {
     pub(super) stored: usize,
     /// The model's, in tokens.
     window: usize,
+    /// The keys of earlier messages that got no reply, because their wakes failed.
+    unanswered: Vec<String>,
 }
 
 impl History {
     /// `opening` is the key for the chat's prompt.
     pub(super) async fn load(ctx: &Ctx, chat: &Chat, opening: &str, window: usize) -> Outcome<Self> {
         let Transcript { entries, unseen } = ctx.transcript::<Entry>().await?;
-        let mut history = Self { stored: entries.len(), entries, window };
+        let mut history = Self { stored: entries.len(), entries, window, unanswered: Vec::new() };
         // What a crash left of this very wake's reply is written again, so it is not part of the history.
         let last_input = unseen.iter().rposition(|event| matches!(&event.row, Row::Inbox(row) if row.started));
         for (place, event) in unseen.into_iter().enumerate() {
+            let key = format!("seen:{}", event.headers.order);
+            if matches!(&event.row, Row::Inbox(row) if row.status == InboxStatus::Failed)
+                && ctx.message().is_none_or(|current| current.key != event.key)
+            {
+                history.unanswered.push(key.clone());
+            }
             let entry = match event.row {
                 Row::Inbox(row) if row.started => history.read_input(ctx, chat, &message_of(&event.key, row)).await?,
                 Row::Message(row) if row.status == MessageStatus::Completed || Some(place) < last_input => reply(&row),
                 _ => None,
             };
-            history.entries.extend(entry.map(|entry| (format!("seen:{}", event.headers.order), entry)));
+            history.entries.extend(entry.map(|entry| (key, entry)));
         }
         if let Some(prompt) = chat.prompt.as_ref().filter(|_| history.entries.iter().all(|(key, _)| key != opening))
             && ctx.state::<String>(OPENED).await?.as_deref() != Some(opening)
@@ -95,6 +103,15 @@ impl History {
             history.entries.push((ctx.new_key(), again.unwrap_or_else(|| Entry::new(Message::user("Go on.")))));
         }
         Ok(history)
+    }
+
+    /// Leaves out earlier messages that got no reply, and says whether there were any.
+    pub(super) fn drop_unanswered(&mut self) -> bool {
+        let before = self.entries.len();
+        let latest = self.entries.pop();
+        self.entries.retain(|(key, _)| !self.unanswered.contains(key));
+        self.entries.extend(latest);
+        self.entries.len() < before
     }
 
     /// Stores the entries that are new.

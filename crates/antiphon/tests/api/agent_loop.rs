@@ -367,6 +367,19 @@ async fn context_is_gated_cached_and_ordered_so_that_the_prefix_stays_the_same()
 }
 
 #[tokio::test]
+async fn a_message_that_the_provider_refuses_does_not_fail_later_ones() {
+    let it = Modelled::start(helper(), json!({})).await;
+    let filtered = || Script::refusal(400, &json!({ "error": { "message": "The content was filtered." } }));
+    it.model.then(filtered()).then(filtered()).then(Script::text("Hello.")).then(Script::text("Fine."));
+    let chat = &it.chat;
+    assert_eq!(chat.say("rude words").await["status"], "failed");
+    assert_eq!(text(&chat.say("hello").await), "Hello.");
+    assert!(it.sent().contains("hello") && !it.sent().contains("rude words"));
+    assert_eq!(text(&chat.say("how are you?").await), "Fine.");
+    assert!(it.sent().contains("Hello.") && !it.sent().contains("rude words"));
+}
+
+#[tokio::test]
 async fn guests_see_no_tool_output_reasoning_or_server_address() {
     let it = Modelled::start(helper().tool(weather()), json!({})).await;
     it.model.then(Script::call("weather", city("Oslo")).reasoning("Secret plan")).then(Script::text("Nice out."));
