@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use antiphon_agent::ModelVariables;
 use antiphon_protocol::limits::Limits;
-use antiphon_runtime::{Retention, SecretKey};
+use antiphon_runtime::{KeySource, Retention, SecretKey};
 use antiphon_store::{Postgres, Sqlite, Store};
 use serde::Deserialize;
-use url::Url;
+use url::{Position, Url};
 
 use crate::ServeError;
 
@@ -232,7 +232,7 @@ impl Config {
     /// Where its store is, in words that hold no password.
     pub fn place(&self) -> String {
         let Some(database) = &self.database else { return self.data.display().to_string() };
-        let at = |url: Url| format!(" at {}{}", url.host_str().unwrap_or_default(), url.path());
+        let at = |url: Url| format!(" at {}", &url[Position::BeforeHost..Position::AfterPath]);
         format!("PostgreSQL{}", Url::parse(database.trim()).map(at).unwrap_or_default())
     }
 
@@ -249,6 +249,11 @@ impl Config {
     /// Where the secret key is kept when none is given.
     pub fn secret_key_file(&self) -> PathBuf {
         self.data.join("secret.key")
+    }
+
+    /// The key that was given, or else the key file.
+    pub fn key_source(&self) -> KeySource {
+        self.secret_key.clone().map_or_else(|| KeySource::File(self.secret_key_file()), KeySource::Given)
     }
 
     /// Whether this names a PostgreSQL database rather than a folder.

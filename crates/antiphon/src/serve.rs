@@ -249,8 +249,10 @@ impl Listening {
     pub async fn run_until(self, stop: impl Future<Output = ()>) -> Result<(), ServeError> {
         let Self { listener, router, runtime, .. } = self;
         let drained = async {
-            stop.await;
-            runtime.drain().await;
+            tokio::select! {
+                () = stop => runtime.drain().await,
+                () = runtime.until_drained() => {}
+            }
         };
         antiphon_server::serve(listener, router, runtime.limits(), drained).await;
         Ok(runtime.close().await?)

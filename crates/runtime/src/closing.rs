@@ -1,9 +1,11 @@
 //! Stopping a process without cutting off its work. Nothing is lost without this; it only spares people a rerun.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tokio::time::timeout;
 
+use crate::secrets::key_changed;
 use crate::{Error, Runtime};
 
 /// The length of each of the two stages. Together they end before a supervisor's usual 30 seconds do.
@@ -44,16 +46,19 @@ impl Runtime {
     }
 
     /// Hands this process's work to the others that share its store. It can commit nothing afterwards.
+    ///
+    /// It is an error if the runtime had closed itself, because a rotation left it without the secret key.
     pub async fn close(&self) -> Result<(), Error> {
         self.enter(Phase::Drained);
         let handing_over = async {
             self.stop_services().await;
             self.store().close().await
         };
-        Ok(timeout(HANDOVER, handing_over).await.unwrap_or_else(|_| {
+        let handed_over = timeout(HANDOVER, handing_over).await.unwrap_or_else(|_| {
             tracing::warn!("could not hand over in time, so the others take over as after a crash");
             Ok(())
-        })?)
+        });
+        if self.0.vault.is_outdated.load(Ordering::SeqCst) { Err(key_changed()) } else { Ok(handed_over?) }
     }
 
     pub(crate) fn phase(&self) -> Phase {

@@ -77,7 +77,7 @@ pub use crate::runtime::{Builder, Runtime};
 pub use crate::schedules::Timer;
 pub use crate::secrets::{
     Delivery, Dispatch, ENTRY_PATH, ExposeSecret, Holder, KeySource, RequestState, RequestedSecret, Rotated,
-    SIGN_IN_RETURN_PATH, Secret, SecretKey, SecretString, TokenCall, TokenClient, rotate_key,
+    SIGN_IN_RETURN_PATH, Secret, SecretKey, SecretString, TokenCall, TokenClient, holds_key, rotate_key,
 };
 pub use crate::surfaces::{Anchor, Bookmark, Bridge, Changes, Decided, Doorbell, Note, Post, Posted, Standing};
 pub use crate::tools::{Called, Decision, Tool, ToolSpec, TypedTool, Verdict};

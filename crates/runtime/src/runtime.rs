@@ -106,9 +106,14 @@ impl Builder {
         agents.set(BUILT_IN, self.agents, &self.limits)?;
         let (plugins, markers) = crate::plugins::Plugins::new(self.plugins, &self.limits)?;
         let local_token = crate::credentials::new_token();
+        let vault = crate::secrets::Vault::open(self.secrets, &*store).await;
+        if vault.is_err() {
+            // Otherwise it would count as running for some seconds more.
+            store.close().await?;
+        }
         let runtime = Runtime(Arc::new(Inner {
+            vault: vault?,
             installation: installation_id(&*store).await?,
-            vault: crate::secrets::Vault::open(self.secrets, &*store).await?,
             store,
             agents,
             remotes: self.remotes,
@@ -265,6 +270,7 @@ impl Runtime {
             self.hear_of_secret(space, key);
             self.surfaces_hear(space, key);
             self.remotes_hear(Some(space));
+            self.keys_hear(Some(space));
         }
         match notice {
             Notice::Appended { entity, after, changes } => inner.hub.appended(entity, after, changes),
@@ -291,6 +297,7 @@ impl Runtime {
                 inner.credentials.clear();
                 self.forget_secrets();
                 self.remotes_hear(None);
+                self.keys_hear(None);
                 inner.surfaces.resync();
                 inner.access_watchers.tell_all();
                 inner.plugins.stale.send_replace(());

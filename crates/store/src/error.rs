@@ -40,7 +40,10 @@ pub enum Error {
     #[error("Antiphon is running on that database. Stop every process first")]
     InUse,
     /// A load found data.
-    #[error("the destination already holds Antiphon data")]
+    #[error(
+        "the destination already holds Antiphon data, which even a trial start leaves. Name an empty folder or database. \
+         To erase what a database holds, run `drop schema antiphon cascade` in it"
+    )]
     NotEmpty,
     /// The other end of a dump or a load stopped midway.
     #[error("the transfer was cut short")]

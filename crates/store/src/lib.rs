@@ -90,6 +90,11 @@ pub trait Store: Send + Sync + 'static {
         Ok(0)
     }
 
+    /// Keeps every other process from writing or joining, since the data is going to this place. `None` undoes that.
+    async fn mark_moved(&self, _to: Option<&str>) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Says something of this process to the others, for as long as it lives.
     async fn set_label(&self, _label: &str) -> Result<(), Error> {
         Ok(())

@@ -101,12 +101,23 @@ pub enum Progress {
     Checked(Tally),
 }
 
-/// A [`copy`] of a store that nothing is writing to, so that nothing is left behind.
-pub async fn transfer(from: &dyn Store, to: &dyn Store, progress: impl Fn(Progress)) -> Result<Tally, Error> {
+/// A [`copy`] of a store that nothing is writing to, so that nothing is left behind. Whoever comes to the old store
+/// afterwards is sent to `place`.
+pub async fn transfer(
+    from: &dyn Store,
+    to: &dyn Store,
+    place: &str,
+    progress: impl Fn(Progress),
+) -> Result<Tally, Error> {
     if from.peers().await? > 0 {
         return Err(Error::InUse);
     }
-    copy(from, to, progress).await
+    from.mark_moved(Some(place)).await?;
+    let copied = copy(from, to, progress).await;
+    if copied.is_err() {
+        from.mark_moved(None).await?;
+    }
+    copied
 }
 
 /// Copies one moment of `from` into the empty store `to` in one transaction, then reads it back and compares the two.

@@ -6,10 +6,14 @@ use antiphon::Config;
 
 use super::{Outcome, config_in};
 
-/// Refuses a destination whose key could not open the secrets.
-pub(super) fn check_key(from: &Config, to: &Config) -> Outcome {
+/// Refuses a folder that was moved away from, or whose key could not open the secrets.
+pub(super) fn check_destination(from: &Config, to: &Config, copies_key: bool) -> Outcome {
+    if to.database.is_none() && to.moved_file().exists() {
+        let folder = to.data.display();
+        return Err(format!("{folder} still holds the data as it was before a move. Name an empty folder").into());
+    }
     match [from, to].map(|it| std::fs::read(it.secret_key_file())) {
-        [Ok(ours), Ok(theirs)] if ours != theirs && from.secret_key.is_none() => {
+        [Ok(ours), Ok(theirs)] if ours != theirs && copies_key => {
             let file = to.secret_key_file();
             Err(format!("{} is another key, which could not open the secrets. Move it away first", file.display())
                 .into())
@@ -18,11 +22,10 @@ pub(super) fn check_key(from: &Config, to: &Config) -> Outcome {
     }
 }
 
-pub(super) fn copy_all(from: &Config, to: &Config) -> Outcome {
+pub(super) fn copy_all(from: &Config, to: &Config, copies_key: bool) -> Outcome {
     let had_settings = to.settings_file().exists();
     for name in Config::FILES {
-        // While a key is given, the file may hold one that has been retired.
-        if from.secret_key.is_none() || from.data.join(name) != from.secret_key_file() {
+        if copies_key || from.data.join(name) != from.secret_key_file() {
             copy_files(&from.data.join(name), &to.data.join(name), &[])?;
         }
     }

@@ -25,7 +25,7 @@ pub(super) struct Arguments {
 pub(super) async fn run(Arguments { data, database, json }: Arguments) -> Outcome {
     let mut config = config_in(data)?;
     config.database = database.filter(|url| !url.trim().is_empty()).or(config.database);
-    let source = config.secret_key.clone().map_or_else(|| KeySource::File(config.secret_key_file()), KeySource::Given);
+    let source = config.key_source();
     let store = config.open_store(Opening::Existing).await?;
     let rotated = rotate_key(&*store, &source).await;
     store.close().await?;

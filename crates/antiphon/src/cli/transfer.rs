@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use antiphon::runtime::holds_key;
 use antiphon::{Config, Opening};
 use antiphon_store::Store;
 use antiphon_store::transfer::{Progress, Tally, copy, transfer};
@@ -75,14 +76,23 @@ fn in_folder(data: PathBuf, like: &Config) -> Config {
 }
 
 async fn run(source: &dyn Store, from: &Config, to: &Config, while_in_use: bool, json: bool) -> Outcome {
-    if let Err(refusal) = beside::check_key(from, to) {
-        source.close().await?;
-        return Err(refusal);
+    let copied: Outcome<_> = async {
+        let has_key = holds_key(source, &from.key_source()).await?;
+        // A key file that is not in use may hold a key that has been retired.
+        let copies_key = has_key && from.secret_key.is_none();
+        beside::check_destination(from, to, copies_key)?;
+        Ok((copy_data(source, to, while_in_use).await?, has_key, copies_key))
     }
-    let copied = copy_data(source, to, while_in_use).await;
+    .await;
     source.close().await?;
-    let tally = copied?;
-    beside::copy_all(from, to)?;
+    let (tally, has_key, copies_key) = copied?;
+    beside::copy_all(from, to, copies_key)?;
+    if !has_key {
+        eprintln!(
+            "The key that opens this data's secrets is not here, so it was not copied. \
+             Keep it yourself: a server needs it as ANTIPHON_SECRET_KEY."
+        );
+    }
     if json {
         println!(
             "{}",
@@ -92,7 +102,9 @@ async fn run(source: &dyn Store, from: &Config, to: &Config, while_in_use: bool,
     }
     println!("Copied and checked {}, from {} to {}.", describe(tally), from.place(), to.place());
     let key = to.secret_key_file();
-    if from.secret_key.is_some() {
+    if !has_key {
+        return Ok(());
+    } else if !copies_key {
         println!("Secrets are encrypted with the key in ANTIPHON_SECRET_KEY. It was not copied, so keep it yourself.");
     } else if to.database.is_some() {
         println!(
@@ -113,12 +125,13 @@ async fn copy_data(source: &dyn Store, to: &Config, while_in_use: bool) -> Outco
     };
     let copied = match while_in_use {
         true => copy(source, &*destination, show).await,
-        false => transfer(source, &*destination, show).await,
+        false => transfer(source, &*destination, &to.place(), show).await,
     };
     destination.close().await?;
     Ok(copied?)
 }
 
 fn describe(Tally { entities, events, rows, records }: Tally) -> String {
-    format!("{entities} entities, {events} events, {rows} rows and {records} records")
+    let entities = if entities == 1 { "1 entity".to_owned() } else { format!("{entities} entities") };
+    format!("{entities}, {events} events, {rows} rows and {records} records")
 }

@@ -102,7 +102,7 @@ async fn a_backup_taken_while_serving_restores_with_its_question_and_its_key() {
     std::os::unix::fs::symlink(path("dotfiles"), path("dotfiles/loop")).unwrap();
     assert_eq!(run(&server, &["init", "data/agents/tea"]).0, 0);
     std::fs::write(path("data/antiphon.toml"), format!("agents = {:?}", path("data/agents"))).unwrap();
-    assert!(matches!(run(&server, &["backup", "saved"]), (0, said) if said.contains("1 entities")));
+    assert!(matches!(run(&server, &["backup", "saved"]), (0, said) if said.contains("1 entity,")));
     assert_eq!(std::fs::read_to_string(path("saved/skills/mine/notes.md")).unwrap(), "linked");
     assert!(matches!(run(&server, &["backup", "saved"]), (1, said) if said.contains("already holds")));
     assert_eq!(run(&server, &["restore", "saved"]).0, 1);

@@ -103,6 +103,24 @@ async fn what_one_process_changes_reaches_the_others() {
     }
 }
 
+#[tokio::test]
+async fn a_process_that_slept_through_a_key_rotation_takes_no_secret_and_stops() {
+    let [mut sleeper] = start_together();
+    let database = sleeper.database().unwrap().to_owned();
+    sleeper.owner.post("/api/secrets", json!({ "name": "mail", "value": "canary-rotated" })).await.ok();
+    let chat = sleeper.owner.chat("assistant/a").await;
+    sleeper.signal("STOP");
+    Cluster::shared().bury_nodes(&database);
+    let keys = [(DATABASE, &*database), ("ANTIPHON_SECRET_KEY", &format!("{},{}", "ab".repeat(32), "cd".repeat(32)))];
+    assert!(antiphon(&sleeper.home).arg("rotate-key").envs(keys).output().unwrap().status.success());
+    sleeper.signal("CONT");
+
+    let pasted = json!({ "type": "composer_input", "payload": { "source": "it is canary-rotated" } });
+    let sent = sleeper.owner.request(Method::POST, &format!("{}/send", chat.path)).json(&pasted).send().await;
+    assert!(!sent.is_ok_and(|reply| reply.status().is_success()));
+    assert_eq!(sleeper.exit().await.code(), Some(1));
+}
+
 /// Waits until the prompt that the MCP server made of the answer is in the conversation.
 async fn until_planned(chat: &Chat, city: &str) {
     let planned = async || json!(chat.rows("inbox").await).to_string().contains(&format!("plan {city}")).then_some(());

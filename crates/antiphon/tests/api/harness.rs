@@ -66,9 +66,8 @@ impl Server {
             .filter(|url| !url.is_empty())
     }
 
-    /// Sends `SIGTERM`.
-    pub(crate) fn terminate(&self) {
-        assert!(Command::new("kill").arg(self.child.id().to_string()).status().unwrap().success());
+    pub(crate) fn signal(&self, name: &str) {
+        assert!(Command::new("kill").args(["-s", name, &self.child.id().to_string()]).status().unwrap().success());
     }
 
     pub(crate) async fn exit(&mut self) -> std::process::ExitStatus {

@@ -21,14 +21,15 @@ async fn a_conversation_goes_on_from_its_offset_after_moving_to_postgres_and_bac
     server.kill();
     let mistyped = migrate(&server, "data", "postgre://ada:canary@localhost/antiphon");
     assert!(!mistyped.0 && !mistyped.1.contains("canary"), "{mistyped:?}");
-    assert!(matches!(migrate(&server, "data", &database), (true, said) if said.contains("1 entities")));
+    assert!(matches!(migrate(&server, "data", &database), (true, said) if said.contains("1 entity,")));
     let stale = antiphon(&server.home).args(["backup", "stale", "--data", "data"]).output().unwrap();
-    assert!(String::from_utf8(stale.stderr).unwrap().contains("was moved to PostgreSQL at 127.0.0.1/"));
+    assert!(String::from_utf8(stale.stderr).unwrap().contains("was moved to PostgreSQL at 127.0.0.1:"));
+    assert!(matches!(migrate(&server, &database, "data"), (false, said) if said.contains("Name an empty folder")));
     std::fs::remove_file(server.home.path().join("data/moved-to")).unwrap();
     assert!(matches!(migrate(&server, "data", &database), (false, said) if said.contains("already holds")));
 
     let key = std::fs::read_to_string(server.home.path().join("data/secret.key")).unwrap();
-    let mut moved = Server::with(&[(DATABASE, &database), ("ANTIPHON_SECRET_KEY", &key)]);
+    let moved = Server::with(&[(DATABASE, &database), ("ANTIPHON_SECRET_KEY", &key)]);
     let chat = moved.owner.chat("assistant/a").await;
     let answer = chat.answer(&form, json!({ "values": { "what": "unpack", "when": "2099-01-01T09:00" } })).await;
     assert!(text(&chat.reply_to(answer).await).contains("unpack"));
@@ -36,10 +37,13 @@ async fn a_conversation_goes_on_from_its_offset_after_moving_to_postgres_and_bac
     assert_eq!(since.json[0]["value"]["status"], "answered");
     assert!(migrate(&moved, &database, "back").1.contains("is running"));
 
-    moved.kill();
+    moved.signal("STOP");
     Cluster::shared().bury_nodes(&database);
     let home = tempfile::TempDir::new().unwrap();
     assert!(migrate(&moved, &database, home.path().join("data").to_str().unwrap()).0);
+    moved.signal("CONT");
+    assert_eq!(chat.send("left behind").await.status, 503);
+    assert!(matches!(migrate(&moved, &database, "again"), (false, said) if said.contains("data was moved to /")));
     let back = Server::in_home(home, &[(DATABASE, ""), ("ANTIPHON_SECRET_KEY", &key)]);
     assert_eq!(back.owner.chat("assistant/a").await.get(&format!("/events?offset={offset}")).await.text, since.text);
 }
@@ -61,6 +65,10 @@ async fn a_backup_holds_neither_a_retired_key_nor_the_way_back_to_its_database()
     assert!(String::from_utf8(backup().stdout).unwrap().contains("It was not copied"));
     assert!(!path("saved/secret.key").exists());
     assert_eq!(std::fs::read_to_string(path("saved/antiphon.toml")).unwrap(), "port = 9\n");
+
+    let keyless = antiphon(&server.home).args(["backup", "keyless", "--data", "data"]).output().unwrap();
+    assert!(keyless.status.success() && String::from_utf8(keyless.stderr).unwrap().contains("Keep it yourself"));
+    assert!(!path("keyless/secret.key").exists());
 
     std::fs::write(path("data/antiphon.toml"), "[limits]\nwake_seconds = 0\n").unwrap();
     assert!(String::from_utf8(backup().stderr).unwrap().contains("limits.wake_seconds must be at least 1"));

@@ -201,7 +201,7 @@ async fn a_server_that_is_told_to_stop_finishes_its_reply_first() {
     chat.send("Go on").await.ok();
     eventually("the model to be called", async || model.requests().pop()).await;
 
-    server.terminate();
+    server.signal("TERM");
     let log = server.home.path().join("log");
     eventually("it to wait", async || std::fs::read_to_string(&log).unwrap().find("waiting for the replies")).await;
     gate.open();

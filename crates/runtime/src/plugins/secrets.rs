@@ -46,6 +46,7 @@ impl Runtime {
             }
             Err(error) if error.code() == "storage_unavailable" => Err(error),
             Err(error) => {
+                self.check_key().await?;
                 tracing::warn!(%error, "{parameter} of the plugin {plugin} cannot be used");
                 Ok(None)
             }

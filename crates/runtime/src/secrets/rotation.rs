@@ -4,9 +4,11 @@
 //!   so nothing lands under an old key once the record has changed, however stale the process that wrote it.
 //! - A process labels itself with its keys and then reads the record. A rotation changes the record and then reads the
 //!   labels. So a process that lacks the new key either refuses to start or is seen before anything is moved.
+//!   One that was frozen meanwhile closes as soon as it hears of the change, or meets a value that it cannot open.
 //! - Every value opens at every moment, so a rotation can be cut off anywhere and run again.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use antiphon_store::{Check, Commit, RecordFilter, Store, Write};
@@ -18,7 +20,7 @@ use super::links::{LINKS, Link};
 use super::vault::{Kept, SECRETS};
 use crate::error::retry_races;
 use crate::records::{Space, Stored};
-use crate::{Error, Runtime};
+use crate::{Error, ErrorKind, Runtime};
 
 const KEYS: Space<KeyIds> = Space::new("secret_keys");
 const ONLY: &str = "ids";
@@ -127,6 +129,17 @@ pub(super) async fn join(store: &dyn Store, source: Option<&KeySource>) -> Resul
     Ok(found)
 }
 
+/// Whether the source has every key that this store's values may be under.
+pub async fn holds_key(store: &dyn Store, source: &KeySource) -> Result<bool, Error> {
+    let (found, ids) = (source.read()?, KEYS.get(store, ONLY).await?);
+    Ok(ids.is_none_or(|ids| found.is_some_and(|keys| ids.value.are_in(&keys))))
+}
+
+pub(crate) fn key_changed() -> Error {
+    let message = "The secret key has changed. Restart this process with the new one.";
+    Error::new(ErrorKind::Unavailable, "secret_key_changed", message)
+}
+
 /// Whether a commit has to go through [`Runtime::commit_sealed`].
 pub(crate) fn is_sealed(commit: &Commit) -> bool {
     let spaces = [SECRETS.name, LINKS.name];
@@ -134,6 +147,28 @@ pub(crate) fn is_sealed(commit: &Commit) -> bool {
 }
 
 impl Runtime {
+    /// Closes this process if it lacks the current key. It could no longer recognise a secret, so it must not go on.
+    pub(crate) async fn check_key(&self) -> Result<(), Error> {
+        let Ok(keys) = self.0.vault.key() else { return Ok(()) };
+        if KEYS.get(self.store(), ONLY).await?.is_none_or(|ids| keys.find(&ids.value.current).is_some()) {
+            return Ok(());
+        }
+        if !self.0.vault.is_outdated.swap(true, Ordering::SeqCst) {
+            tracing::error!("the secret key has changed, so this process stops");
+            let runtime = self.clone();
+            self.0.tasks.spawn(async move { drop(runtime.close().await) });
+        }
+        Err(key_changed())
+    }
+
+    /// `space` is where a record changed, or `None` if any may have.
+    pub(crate) fn keys_hear(&self, space: Option<&str>) {
+        if space.is_none_or(|space| space == KEYS.name) {
+            let runtime = self.clone();
+            self.0.tasks.spawn(async move { drop(runtime.check_key().await) });
+        }
+    }
+
     /// The current key, which every live process has. For a value that is sealed and not stored.
     pub(super) async fn shared_key(&self) -> Result<&Key, Error> {
         let (keys, ids) = (self.0.vault.key()?, KEYS.get(self.store(), ONLY).await?);
@@ -146,7 +181,7 @@ impl Runtime {
         loop {
             let ids = KEYS.get(self.store(), ONLY).await?;
             let Some((key, version)) = ids.and_then(|ids| Some((keys.find(&ids.value.current)?, ids.version))) else {
-                return Err(unusable("The secret key has changed. Restart this process with the new one."));
+                return Err(key_changed());
             };
             let mut commit = planned.clone();
             for write in &mut commit.writes {

@@ -129,8 +129,11 @@ impl Runtime {
     async fn read_scanner(&self, holder: &Holder) -> Result<Option<Scanner>, Error> {
         let (mut patterns, mut secrets, mut long) = (Vec::new(), Vec::new(), Vec::new());
         for stored in SECRETS.list(self.store(), all_of(holder)).await? {
-            // A damaged secret cannot be read, so it cannot leak either.
-            let Ok(secret) = self.0.vault.reveal(&stored.value) else { continue };
+            let Ok(secret) = self.0.vault.reveal(&stored.value) else {
+                self.check_key().await?;
+                // No process can read a damaged secret, so it cannot leak either.
+                continue;
+            };
             let value = secret.value.expose_secret();
             if value.len() >= SHORTEST_MASKED {
                 let (mut forms, secret) = (forms(value), (stored.value.name, value.len()));

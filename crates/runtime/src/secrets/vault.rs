@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use antiphon_protocol::Millis;
 use antiphon_protocol::people::Principal;
@@ -92,6 +93,8 @@ impl Builder {
 
 pub(crate) struct Vault {
     key: Option<SecretKey>,
+    /// Whether the installation has moved to a key that this process lacks.
+    pub(crate) is_outdated: AtomicBool,
     pub(super) token_client: Option<Arc<dyn TokenClient>>,
     pub(super) dispatchers: Dispatchers,
     pub(super) scanners: ReadCache<Holder, Scanner>,
@@ -102,7 +105,13 @@ impl Vault {
     pub(crate) async fn open(setup: Setup, store: &dyn Store) -> Result<Self, Error> {
         let source = setup.key.map(KeySource::Given).or(setup.key_file.map(KeySource::File));
         let key = rotation::join(store, source.as_ref()).await?;
-        Ok(Self { key, token_client: setup.token_client, dispatchers: setup.dispatchers, scanners: ReadCache::new() })
+        Ok(Self {
+            key,
+            is_outdated: false.into(),
+            token_client: setup.token_client,
+            dispatchers: setup.dispatchers,
+            scanners: ReadCache::new(),
+        })
     }
 
     pub(super) fn key(&self) -> Result<&SecretKey, Error> {

@@ -110,6 +110,10 @@ impl Store for Postgres {
         Ok(self.run(Statement::new(concat!(alive!(), " and id <> $1"), values![self.node])).await?.len())
     }
 
+    async fn mark_moved(&self, to: Option<&str>) -> Result<(), Error> {
+        transfer::mark_moved(&self.connector, self.node, to).await
+    }
+
     async fn set_label(&self, label: &str) -> Result<(), Error> {
         self.run(Statement::new("update nodes set label = $2 where id = $1", values![self.node, label])).await.map(drop)
     }

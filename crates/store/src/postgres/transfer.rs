@@ -45,6 +45,24 @@ fn statements(part: Part) -> (&'static str, &'static str) {
     }
 }
 
+const UNMARK: &str = "drop function if exists antiphon.moved cascade";
+
+/// Joining and every commit begin by writing to `nodes`, so a trigger there also stops a process that was frozen.
+pub(super) async fn mark_moved(connector: &Connector, node: i64, to: Option<&str>) -> Result<(), Error> {
+    let client = connector.connect().await?;
+    let Some(to) = to else { return Ok(client.batch_execute(UNMARK).await?) };
+    let refusal = format!(
+        "this database's data was moved to {to}. Name that with ANTIPHON_DATABASE or ANTIPHON_DATA, \
+         or run `{UNMARK}` in the database to go back to the data as it was then"
+    );
+    let refusal: String = client.query_one("select quote_literal($1::text)", &[&refusal]).await?.get(0);
+    let mark = format!(
+        "create function moved() returns trigger language plpgsql as $$ begin raise exception '%', tg_argv[0]; end $$;
+         create trigger moved before insert on nodes for each row when (new.id <> {node}) execute function moved({refusal})"
+    );
+    Ok(client.batch_execute(&mark).await?)
+}
+
 pub(super) async fn dump(connector: &Connector, sink: mpsc::Sender<Chunk>) -> Result<(), Error> {
     let client = connector.connect().await?;
     client.batch_execute(PATIENT).await?;

@@ -160,10 +160,17 @@ async fn a_transfer_there_and_back_keeps_offsets_work_and_retired_ids() {
 
     let database = Database::create().await;
     let (middle, last) = (Opened::on(&database).await, Opened::with(Sqlite::open(folders[1].path()).unwrap().into()));
-    assert_eq!(transfer(&*source.store, &*middle.store, drop).await.unwrap().events, 6003);
-    transfer(&*middle.store, &*last.store, drop).await.unwrap();
+    assert_eq!(transfer(&*source.store, &*middle.store, "middle", drop).await.unwrap().events, 6003);
+    let running = database.open().await;
+    assert!(matches!(transfer(&*middle.store, &*last.store, "last", drop).await, Err(Error::InUse)));
+    running.close().await.unwrap();
+    assert!(matches!(transfer(&*middle.store, &*source.store, "source", drop).await, Err(Error::NotEmpty)));
+    database.open().await.close().await.unwrap();
+    transfer(&*middle.store, &*last.store, "Ada's 100% \\ $$", drop).await.unwrap();
+    let refusal = Postgres::open(&database.0).await.err().unwrap().to_string();
+    assert!(refusal.contains("was moved to Ada's 100% \\ $$. "), "{refusal}");
     for copy in [&middle, &last] {
-        assert!(matches!(transfer(&*source.store, &*copy.store, drop).await, Err(Error::NotEmpty)));
+        assert!(matches!(transfer(&*source.store, &*copy.store, "copy", drop).await, Err(Error::NotEmpty)));
         assert_eq!(
             copy.store.log(entity, 5990, 99).await.unwrap().changes,
             source.store.log(entity, 5990, 99).await.unwrap().changes
@@ -174,8 +181,6 @@ async fn a_transfer_there_and_back_keeps_offsets_work_and_retired_ids() {
         assert_eq!(copy.lease().unwrap().work.unwrap().key, "job");
         assert!(copy.create("b").await.unwrap() > retired);
     }
-    let _running = database.open().await;
-    assert!(matches!(transfer(&*middle.store, &*last.store, drop).await, Err(Error::InUse)));
 }
 
 #[tokio::test]
