@@ -127,6 +127,8 @@ impl Shell {
             Request::StayHidden | Request::Quit => {}
             Request::Settings => {
                 self.in_settings = true;
+                // It is always on top, and would cover them.
+                self.close(Kind::Prompt)?;
                 self.show_setup()?;
             }
             Request::OpenInBrowser => self.open_in_browser(),
@@ -215,7 +217,8 @@ impl Shell {
 
     fn open(&mut self, request: Request) -> Outcome {
         let (kind, path) = match &request {
-            Request::TogglePrompt if self.is_focused(Kind::Prompt) => return self.close(Kind::Prompt),
+            // Not by its focus, which X11 takes away while the shortcut's keys are down.
+            Request::TogglePrompt if self.is_visible(Kind::Prompt) => return self.close(Kind::Prompt),
             Request::TogglePrompt => (Kind::Prompt, None),
             Request::OpenAt(path) => (Kind::Main, Some(path.as_str())),
             _ => (Kind::Main, None),

@@ -63,7 +63,8 @@ export class ScrollKeeper {
     const moved = viewport.scrollTop - this.lastTop;
     const shift = anchor?.row.isConnected ? anchor.row.offsetTop - anchor.offset : 0;
     if (shift === 0 && (moved < 0 || (moved > 0 && this.held)) && distance() > 2) this.following = false;
-    if (shift === 0 && moved > 0 && distance() < FOLLOW_PX) this.following = true;
+    // A form that folds away can bring the end into view without any movement.
+    if (shift === 0 && distance() < (moved > 0 ? FOLLOW_PX : 1)) this.following = true;
     if (shift === 0 && (moved > 0 || !this.following)) this.held = undefined;
 
     if (this.following) viewport.scrollTop = this.held ? this.held.offsetTop - HEADROOM_PX : viewport.scrollHeight;

@@ -139,6 +139,11 @@ impl Desktop {
         self.run("xdotool", &["key", keys]);
     }
 
+    /// Presses keys for as long as a person does.
+    pub(crate) fn hold(&self, keys: &str) {
+        self.run("xdotool", &["keydown", keys, "sleep", "0.1", "keyup", keys]);
+    }
+
     pub(crate) fn write(&self, text: &str) {
         self.run("xdotool", &["type", "--", &text.replace('\n', "\r")]);
     }

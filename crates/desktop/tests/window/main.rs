@@ -47,6 +47,12 @@ fn on_this_computer() {
     desktop.screenshot("composer");
     desktop.write("nd stir the soup in 2 hours\n");
     desktop.has_focus_in("Stir the soup");
+    desktop.write("/remind \n");
+    desktop.fill("entry", "What", "Plant bulbs");
+    desktop.write("\t03\t05\t2031\t09\t30");
+    desktop.screenshot("date-and-time");
+    desktop.click("button", "Submit");
+    desktop.sees("5 Mar 2031, 09:30");
     desktop.press("alt+F4");
     desktop.has_no_window();
     desktop.panel.notified("Antiphon is still running");
@@ -103,6 +109,10 @@ fn on_this_computer() {
     assert!(!desktop.panel.notifications().iter().any(|(_, body)| body.contains("feed the cat")));
     desktop.screenshot("quick-prompt");
     desktop.press("Escape");
+    desktop.has_no_window();
+    desktop.press("ctrl+alt+space");
+    desktop.has_focus_in("Quick prompt");
+    desktop.hold("ctrl+alt+space");
     desktop.has_no_window();
 
     // A server that dies is started again, and a second copy of the app only raises the first.

@@ -81,7 +81,9 @@ export function sortProblems(
 
 /** A browser reports a half-typed date or number as empty, so the server could not tell that something was lost. */
 export function unreadableInputs(root: HTMLElement): Map<string, string> {
-  const unreadable = [...root.querySelectorAll("input")].filter((input) => input.validity.badInput);
+  const unreadable = [...root.querySelectorAll("input")].filter(
+    (input) => input.validity.badInput || input.dataset.unfinished,
+  );
   return new Map(
     unreadable.map((input) => [
       input.dataset.field!,

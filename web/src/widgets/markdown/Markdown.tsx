@@ -93,11 +93,18 @@ function drawLink(destination: string, content: ComponentChildren): ComponentChi
   );
 }
 
+/** A cell with more characters than this is given room to wrap in. */
+const PROSE_LENGTH = 30;
+
 function drawTable({ header, rows }: Tokens.Table): JSX.Element {
   const drawRow = (cells: Tokens.TableCell[]): JSX.Element => (
     <tr>
       {cells.map((cell) =>
-        h(cell.header && cell.text ? "th" : "td", { "data-align": cell.align }, drawAll(cell.tokens)),
+        h(
+          cell.header && cell.text ? "th" : "td",
+          { "data-align": cell.align, "data-prose": cell.text.length > PROSE_LENGTH || undefined },
+          drawAll(cell.tokens),
+        ),
       )}
     </tr>
   );
