@@ -34,6 +34,8 @@ pub struct Limits {
     pub model_steps: usize,
     /// Generations of child entities.
     pub child_depth: usize,
+    /// Child entities of one person that have work under way in one process. A spawn past it is refused.
+    pub busy_children: usize,
     /// Secrets of one person, or of the installation.
     pub secrets: usize,
     /// Requests of one person to one process. The owner has no such limit, nor the six that follow.
@@ -82,6 +84,7 @@ impl Default for Limits {
             ui_elements: 500,
             model_steps: 50,
             child_depth: 8,
+            busy_children: 1000,
             secrets: 1000,
             requests_per_minute: 30_000,
             messages_per_minute: 3000,

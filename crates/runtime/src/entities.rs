@@ -83,6 +83,11 @@ impl Runtime {
             let limit = self.limits().child_depth;
             return Err(Error::invalid_at("", format!("Child entities go at most {limit} deep (limits.child_depth).")));
         }
+        let limit = self.limits().busy_children;
+        if parent.is_some() && self.0.running.children_of(&new.owner) >= limit {
+            let message = format!("At most {limit} child entities work for one person at once (limits.busy_children).");
+            return Err(Error::invalid_at("", message));
+        }
         crate::nesting::check_nesting(&args)?;
         let offered = self.offered_to(&agent, &new.owner).await?;
         let mut writes = self.commands_of(&agent).first_projection(&offered, self.limits())?;

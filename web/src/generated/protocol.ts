@@ -31,6 +31,7 @@ export const DEFAULT_LIMITS = {
   "ui_elements": 500,
   "model_steps": 50,
   "child_depth": 8,
+  "busy_children": 1000,
   "secrets": 1000,
   "requests_per_minute": 30000,
   "messages_per_minute": 3000,

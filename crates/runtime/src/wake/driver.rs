@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use antiphon_protocol::rows::{InboxRow, InboxStatus, MessageRow, MessageStatus};
 use antiphon_protocol::widgets::{Choice, Segment};
-use antiphon_store::{EntityId, Lease, Queue, Row, Write, waiting_out_outages};
+use antiphon_store::{Entity, EntityId, Lease, Queue, Row, Write, waiting_out_outages};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -32,13 +32,23 @@ const ANNOUNCE_AFTER: Duration = Duration::from_millis(100);
 
 const MAX_ERROR_CHARS: usize = 2000;
 
-/// The wakes that this process is running: each entity's turn, and the signal that stops it.
+/// The wakes that this process is running.
 #[derive(Default)]
-pub(crate) struct Running(Mutex<HashMap<EntityId, (u64, Arc<Notify>)>>);
+pub(crate) struct Running(Mutex<HashMap<EntityId, Turn>>);
+
+struct Turn {
+    entity: Arc<Entity>,
+    number: u64,
+    stop: Arc<Notify>,
+}
 
 impl Running {
     pub(crate) fn count(&self) -> usize {
         self.0.lock().len()
+    }
+
+    pub(crate) fn children_of(&self, owner: &str) -> usize {
+        self.0.lock().values().filter(|turn| turn.entity.parent.is_some() && turn.entity.owner == owner).count()
     }
 
     /// Returns once no wake is running. Only a shutdown asks, so it looks rather than make every wake tell.
@@ -50,19 +60,20 @@ impl Running {
 
     /// Stops this turn of the entity, or with `None` whichever is running.
     pub(crate) fn stop(&self, entity: EntityId, turn: Option<u64>) {
-        if let Some((running, stop)) = self.0.lock().get(&entity)
-            && turn.is_none_or(|turn| turn == *running)
+        if let Some(running) = self.0.lock().get(&entity)
+            && turn.is_none_or(|turn| turn == running.number)
         {
-            stop.notify_one();
+            running.stop.notify_one();
         }
     }
 }
 
 /// Runs the lease's work in a task of its own.
 pub(crate) fn start(runtime: &Runtime, lease: Lease) {
-    let (entity, turn, stop) = (lease.entity.id, lease.turn, Arc::new(Notify::new()));
+    let (entity, stop) = (lease.entity.id, Arc::new(Notify::new()));
+    let turn = Turn { entity: lease.entity.clone(), number: lease.turn, stop: stop.clone() };
     // Registered before the task starts, so that a stop in the same batch finds it.
-    runtime.0.running.0.lock().insert(entity, (turn, stop.clone()));
+    runtime.0.running.0.lock().insert(entity, turn);
     let (runtime, tasks) = (runtime.clone(), &runtime.0.tasks);
     tasks.spawn(async move {
         let holder = Holder { runtime: runtime.clone(), lease, route: None };
@@ -73,7 +84,7 @@ pub(crate) fn start(runtime: &Runtime, lease: Lease) {
             tracing::warn!(entity = holder.lease.entity.address(), %error, "a wake could not be set aside");
         }
         let mut running = runtime.0.running.0.lock();
-        if running.get(&entity).is_some_and(|(_, current)| Arc::ptr_eq(current, &stop)) {
+        if running.get(&entity).is_some_and(|current| Arc::ptr_eq(&current.stop, &stop)) {
             running.remove(&entity);
         }
     });

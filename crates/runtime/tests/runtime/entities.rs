@@ -112,6 +112,28 @@ async fn children_stop_at_the_depth_limit() {
 }
 
 #[tokio::test]
+async fn only_so_many_children_are_busy_at_once() {
+    let world = World::new(|builder| {
+        let fan = Agent::new("fan").on_wake(async |ctx| {
+            match (ctx.wake(), ctx.input()) {
+                (_, Some(_)) => (0..5).for_each(|_| drop(ctx.spawn("slow", ()))),
+                (Wake::Inbox(refusal), _) => ctx.reply(refusal.payload["message"].to_string()),
+                _ => {}
+            }
+            Ok(())
+        });
+        let slow = Agent::new("slow").worker().on_wake(async |_| std::future::pending().await);
+        builder.agent(fan).agent(slow).limits(Limits { busy_children: 3, ..Limits::default() })
+    })
+    .await;
+    let chat = world.chat("fan/a").await;
+    chat.send("go").await;
+    assert!(chat.texts_once(2).await.iter().all(|text| text.contains("limits.busy_children")));
+    let children = chat.runtime.entities(&chat.who, Some(&chat.address), &Page::default()).await.unwrap();
+    assert_eq!(children.entities.len(), 3);
+}
+
+#[tokio::test]
 async fn entities_that_observe_each_other_come_to_rest_and_can_stop() {
     let world = World::new(family).await;
     let (a, b) = (world.chat("parent/a").await, world.chat("parent/b").await);
