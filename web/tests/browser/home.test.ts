@@ -46,6 +46,15 @@ test("someone who cannot read a conversation answers its questions on Home", asy
   await expectAccessible(page);
 });
 
+test("a choice that is not wanted can be dismissed on Home", async () => {
+  const tab = await showcase();
+  await tab.say("/approve");
+  const home = await openTab(tab, "/home");
+  await home.button("Dismiss").click();
+  await home.page.getByText("Nothing is waiting for your answer.").waitFor();
+  await expect.poll(() => tab.replies.first().innerText()).toContain("Cancelled");
+});
+
 test("a question says that it expired or was cancelled, and a copy answers for both places", async () => {
   const tab = await showcase();
   const { server, say, replies } = tab;

@@ -79,6 +79,7 @@ function Questions({ list }: { list: ConversationList }): JSX.Element {
               <li key={question.key} class="home-question">
                 <Source question={question} list={list} />
                 <LoneQuestion question={question} onClosed={() => followed.reread().then(() => done("Sent."))} />
+                <Dismiss question={question} onDismissed={() => followed.reread().then(() => done("Dismissed."))} />
               </li>
             ))}
             {value?.more && (
@@ -90,6 +91,27 @@ function Questions({ list }: { list: ConversationList }): JSX.Element {
         )
       }
     </Part>
+  );
+}
+
+interface DismissProps {
+  question: Located<InteractionRow>;
+  onDismissed(): Promise<void>;
+}
+
+/** A choice of one's own that has no way out would count on Home for ever. */
+function Dismiss({ question: { entity, key, value }, onDismissed }: DismissProps): JSX.Element | null {
+  const { client, me } = useWidgetHost();
+  const action = useAction();
+  if (value.block.kind !== "choice" || value.block.scope === "retry" || value.askedBy.id !== me.id) return null;
+  const dismiss = (): Promise<void> => client.api.cancelQuestion(entity, key).then(onDismissed);
+  return (
+    <div>
+      <Button size="small" variant="quiet" busy={action.pending} onClick={() => action.run(dismiss)}>
+        Dismiss
+      </Button>
+      {action.error && <Notice tone="danger">{action.error}</Notice>}
+    </div>
   );
 }
 
