@@ -65,7 +65,8 @@ pub(super) async fn references(bench: &Bench) {
 }
 
 pub(super) async fn skills(bench: &Bench) {
-    let (count, skilled, mut inputs) = (bench.size(1000), Installation::product(bench), Inputs::new(1));
+    // The default limits take 5,000.
+    let (count, skilled, mut inputs) = (bench.size(1000).min(5000), Installation::product(bench), Inputs::new(1));
     for number in 0..count {
         let [a, b, c] = [(); 3].map(|()| inputs.noun());
         let text =
@@ -90,7 +91,7 @@ pub(super) async fn skills(bench: &Bench) {
         }
         let commands = format!("/api/entities/{address}/collections/slashCommands?limit=10000");
         let listed = chats[1].connection.get(&commands).await["rows"].as_array().unwrap().len();
-        assert!(listed > count.min(9000), "only {listed} commands are offered");
+        assert!(listed > count, "only {listed} commands are offered");
         let mut times = [Vec::new(), Vec::new()];
         for side in [0, 1, 1, 0].into_iter().cycle().take(2 * bench.repeats(100)) {
             let (reply, ms) = timed(chats[side].turn(source)).await;
