@@ -2,7 +2,9 @@ import type { JSX } from "preact";
 import type { ControlProps } from "../../ui/Field";
 
 /** WebKitGTK, as in the desktop app, covers a `datetime-local` with a calendar that has no clock and takes the keys. */
-export const PICKER_LACKS_TIME = /\(X11;.*\(KHTML, like Gecko\) Version\//.test(navigator.userAgent);
+export function pickerLacksTime(): boolean {
+  return /\(X11;.*\(KHTML, like Gecko\) Version\//.test(navigator.userAgent);
+}
 
 interface DayAndTimeProps {
   typed: ControlProps & { value: string };

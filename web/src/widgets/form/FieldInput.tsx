@@ -4,7 +4,7 @@ import type { Field as FieldSpec, FileRef } from "../../generated/protocol";
 import { type ControlProps, Field } from "../../ui/Field";
 import { SecretInput } from "../../ui/SecretInput";
 import "./FieldInput.css";
-import { DayAndTime, PICKER_LACKS_TIME } from "./DayAndTime";
+import { DayAndTime, pickerLacksTime } from "./DayAndTime";
 import { UploadInput } from "./UploadInput";
 import { boundFor, type FieldValue, labelOf } from "./values";
 
@@ -68,7 +68,7 @@ function Control({
     case "time":
       return <input {...typed} {...range} type="time" />;
     case "datetime":
-      if (PICKER_LACKS_TIME) return <DayAndTime typed={typed} range={range} label={labelOf(field)} onChange={onChange} />;
+      if (pickerLacksTime()) return <DayAndTime typed={typed} range={range} label={labelOf(field)} onChange={onChange} />;
       return <input {...typed} {...range} type="datetime-local" />;
     case "select":
       return (
