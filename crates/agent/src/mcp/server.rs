@@ -205,6 +205,7 @@ impl Server {
             if is_new {
                 self.store(runtime, &catalog).await;
                 *self.catalog.write() = catalog;
+                self.announce();
             }
             if is_new || !is_announced {
                 self.set_state(State::Ready(link.clone()));

@@ -115,10 +115,10 @@ impl McpServers {
 
     /// Each server with its status, as a card shows it.
     pub fn describe(&self) -> Vec<McpServerInfo> {
-        let offers = self.offers();
         let describe = |Entry { config, server }: Entry| {
-            let offer = offers.iter().find(|offer| offer.server == config.name).cloned().unwrap_or_default();
+            // The state is read first, so that a server which shows as connected shows its tools too.
             let (place, state) = (&config.launch.target.place, server.state.borrow().clone());
+            let offer = self.offers().iter().find(|offer| offer.server == config.name).cloned().unwrap_or_default();
             let needs_sign_in = matches!(state, State::Down(Trouble::SignIn(_))) || server.challenge.lock().is_some();
             let status = match state {
                 State::Down(Trouble::Failed(reason)) => PluginStatus::error(reason),
