@@ -7,6 +7,8 @@ const FOLLOW_PX = 48;
 const EDGE_PX = 900;
 /** Room above a held row, for the end of what it answers. */
 const HEADROOM_PX = 72;
+/** WebKitGTK can jump back to the top this soon after the rows first need scrolling. */
+const RESET_MS = 500;
 
 export interface ScrollPlace {
   atEnd: boolean;
@@ -17,6 +19,8 @@ export interface ScrollPlace {
 export class ScrollKeeper {
   private following = true;
   private lastTop = 0;
+  private hasFitted = false;
+  private overflowsSince?: number;
   private anchor?: { row: HTMLElement; offset: number };
   /** Following stops short of the end, where that would hide the start of this row. */
   private held?: HTMLElement;
@@ -60,7 +64,11 @@ export class ScrollKeeper {
     const { viewport, anchor } = this;
     const distance = (): number => viewport.scrollHeight - viewport.clientHeight - viewport.scrollTop;
     // Growing content changes the distance too, so only the reader's own movement starts or stops the following.
-    const moved = viewport.scrollTop - this.lastTop;
+    const now = performance.now();
+    this.overflowsSince = viewport.scrollHeight > viewport.clientHeight ? (this.overflowsSince ?? now) : undefined;
+    const wasReset = viewport.scrollTop === 0 && this.hasFitted && now - (this.overflowsSince ?? now) < RESET_MS;
+    this.hasFitted ||= this.overflowsSince === undefined && this.rows().length > 0;
+    const moved = wasReset ? 0 : viewport.scrollTop - this.lastTop;
     const shift = anchor?.row.isConnected ? anchor.row.offsetTop - anchor.offset : 0;
     if (shift === 0 && (moved < 0 || (moved > 0 && this.held)) && distance() > 2) this.following = false;
     // A form that folds away can bring the end into view without any movement.
